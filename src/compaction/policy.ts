@@ -1,0 +1,86 @@
+import * as z from "zod";
+
+const trigger = z.int().min(1_000).max(10_000_000);
+const tokens = z.int().min(0).max(10_000_000);
+const name = z.string().min(1).max(200);
+const usdPerMillion = z.number().min(0);
+
+const PRESET_TRIGGERS = { economy: 64_000, balanced: 100_000, roomy: 450_000 };
+
+const cheapModel = z.strictObject({
+  upstream: name.optional().describe("An upstream's name. Default: the first whose patterns match the model"),
+  model: name,
+  window_tokens: z.int().min(1_000).optional().describe("Spans larger than this are summarized in parts"),
+  timeout_seconds: z.number().positive().max(600).optional().describe("For one call. Default 180"),
+});
+
+const modelRule = z.strictObject({
+  match: name.describe("A model name in which * stands for anything"),
+  trigger: z
+    .union([trigger, z.literal("off"), z.string().regex(/^([1-9]|[1-7]\d|80)%$/)], {
+      error: 'expected 1000 to 10000000 tokens, a share of the window from "1%" to "80%", or "off"',
+    })
+    .optional(),
+  window_tokens: z.int().min(1_000).optional(),
+  price: z
+    .strictObject({
+      input: usdPerMillion,
+      output: usdPerMillion,
+      cache_read: usdPerMillion.optional(),
+      cache_write: usdPerMillion.optional(),
+    })
+    .optional()
+    .describe("US dollars per million tokens"),
+});
+
+/** A policy as it is written and stored: only the fields that were set. */
+export const policySchema = z
+  .strictObject({
+    mode: z.enum(["on", "shadow", "off"]),
+    preset: z.enum(["economy", "balanced", "roomy"]).describe("Sets the trigger unless trigger_tokens does"),
+    trigger_tokens: trigger,
+    min_trigger_tokens: trigger.describe("Lowest trigger that a request may ask for"),
+    max_trigger_tokens: trigger.describe("Highest trigger that a request may ask for"),
+    prepare_ratio: z.number().min(0.1).max(1),
+    max_wait_seconds: z.number().min(0).max(600),
+    retention_days: z.number().min(0).max(3650),
+    notify_codex: z.boolean(),
+    strategy: z.enum(["fold", "handoff"]),
+    tail_tokens: tokens,
+    ledger_tokens: tokens.min(200),
+    summary_tokens: tokens.min(100),
+    instructions: z.string().min(1).max(16_384).describe("Replaces the summary prompt"),
+    reminder: z.string().min(1).max(4_000).describe("Added to every checkpoint"),
+    idle_minutes: z.number().positive().max(10_080),
+    daily_hour: z.int().min(0).max(23).describe("UTC"),
+    summarizers: z.array(cheapModel).max(10),
+    auxiliary: z.strictObject({ title: name, subagent: name, vision: name }).partial(),
+    models: z.array(modelRule).max(100),
+    requests_per_minute: z.int().min(1).describe("For each key"),
+    summarizer_daily_usd: z.number().min(0).describe("For the tenant, by UTC day"),
+  })
+  .partial();
+
+export type PolicyFields = z.infer<typeof policySchema>;
+export type CheapModel = z.infer<typeof cheapModel>;
+export type ModelRule = z.infer<typeof modelRule>;
+
+type Defaulted = "mode" | "trigger_tokens" | "prepare_ratio" | "max_wait_seconds" | "retention_days" | "notify_codex";
+/** A policy in force. */
+export type Policy = PolicyFields & Required<Pick<PolicyFields, Defaulted>>;
+
+/** Lays policies over the defaults, the last one on top: the tenant's, then a key's. */
+export function resolvePolicy(...layers: PolicyFields[]): Policy {
+  const policy: Policy = {
+    mode: "on",
+    trigger_tokens: PRESET_TRIGGERS.balanced,
+    prepare_ratio: 0.9,
+    max_wait_seconds: 60,
+    retention_days: 30,
+    notify_codex: true,
+  };
+  for (const layer of layers) {
+    Object.assign(policy, layer.preset && { trigger_tokens: PRESET_TRIGGERS[layer.preset] }, layer);
+  }
+  return policy;
+}

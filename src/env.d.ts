@@ -1,0 +1,11 @@
+declare namespace Cloudflare {
+  interface Env {
+    THREADS: DurableObjectNamespace<import("./threads/thread.ts").Thread>;
+    TENANTS: DurableObjectNamespace<import("./tenants/tenant.ts").Tenant>;
+    FOLDGATE_ADMIN_TOKEN?: string;
+    /** 32-byte keys in base64url, separated by commas, newest first. */
+    FOLDGATE_MASTER_KEYS?: string;
+    /** Set by `foldgate serve`. It allows http upstreams on loopback. */
+    FOLDGATE_LOCAL?: string;
+  }
+}

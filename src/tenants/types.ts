@@ -1,0 +1,79 @@
+import type { Policy, PolicyFields } from "../compaction/policy.ts";
+import type { DataKeys } from "../sealing/cipher.ts";
+import type { Upstream } from "../upstreams/upstream.ts";
+
+/** What the request path and the threads need of a tenant. It lives in memory only, for at most 5 s. */
+export interface TenantConfig {
+  name: string;
+  /** Random. A tenant that is deleted and made again has another. */
+  id: string;
+  dataKeys: DataKeys;
+  upstreams: Upstream[];
+  policy: PolicyFields;
+  policyVersion: number;
+}
+
+export interface Caller {
+  tenant: TenantConfig;
+  /** The name of the API key. */
+  owner: string;
+  keyId: string;
+  /** The tenant's policy with the key's laid over it. */
+  policy: Policy;
+}
+
+/** One request that went upstream, in counts. */
+export interface Turn {
+  /** Rises by one within a thread. */
+  id: number;
+  at: number;
+  model: string;
+  mode: Policy["mode"];
+  trigger: number;
+  /** The model's window, or 0 where it is unknown. */
+  window: number;
+  /** Input tokens that went upstream, cached ones included: as reported, else estimated. */
+  input: number;
+  cached: number;
+  cacheWrite: number;
+  output: number;
+  /** Estimate of the input had nothing ever been folded. */
+  unfolded: number;
+  /** Estimate of the tokens that are new since the turn before: all of them on a first turn. */
+  added: number;
+  checkpoint: string | null;
+  /** The first turn with this checkpoint. */
+  swap: boolean;
+  /** How long the request was held for a compaction. */
+  waitedMs: number;
+}
+
+/** One attempt at a checkpoint, in counts. */
+export interface Compaction {
+  /** Rises by one within a thread. */
+  id: number;
+  at: number;
+  outcome: "summarized" | "ledger_only" | "failed";
+  checkpoint: string | null;
+  durationMs: number;
+  /** Every call to a cheap model, the failed ones too. `failure` is a code. */
+  calls: { upstream: string; model: string; input: number; cached: number; output: number; failure?: string }[];
+}
+
+/** What a thread tells its tenant: at its first turn, then every few seconds while it is in use. */
+export interface ThreadReport {
+  tenantId: string;
+  /** The thread's key: 24 hex digits. It names the object, and is the thread's id in the admin API. */
+  key: string;
+  /** The id that the client gave, if any. */
+  name: string | null;
+  owner: string;
+  /** False for an owner's desk, the object that counts requests that belong to no thread. */
+  listed: boolean;
+  /** A thread that expires and comes back has a new `createdAt`, and counts its ids from 1 again. */
+  createdAt: number;
+  usedAt: number;
+  /** The same turns and compactions may be reported twice. */
+  turns: Turn[];
+  compactions: Compaction[];
+}
