@@ -10,7 +10,46 @@ export interface TenantConfig {
   dataKeys: DataKeys;
   upstreams: Upstream[];
   policy: PolicyFields;
+  /** What is laid over the policy for an owner. */
+  overrides: Map<string, PolicyFields>;
+  /** Counts every change to the policy or to an override. */
   policyVersion: number;
+  /** The plaintext grants that were live when this was read. Only the Tenant object can allow a disclosure. */
+  grants: Grant[];
+  webhooks: Webhook[];
+}
+
+export type Grant = {
+  id: string;
+  actor: string;
+  reason: string;
+  /** A thread's key or the client's own id for it. Null for every thread. */
+  thread: string | null;
+  created_at: string;
+  /** Null until it is ended. */
+  expires_at: string | null;
+};
+
+export type WebhookEvent = "compaction.before" | "compaction.completed" | "compaction.failed" | "budget.exhausted";
+
+export interface Webhook {
+  id: string;
+  url: string;
+  secret: string;
+  events: WebhookEvent[];
+  timeout_seconds: number;
+}
+
+/** What happened, for the audit log. It is stored readably: never put message text, a query or a key in it. */
+export interface AuditEvent {
+  /** `operator`, `admin:NAME`, `key:NAME` or `foldgate`. */
+  actor: string;
+  /** Such as `recall` or `policy.changed`. */
+  action: string;
+  /** The thread's key. */
+  thread?: string | null;
+  reason?: string;
+  details?: Record<string, string | number | boolean | null | undefined>;
 }
 
 export interface Caller {

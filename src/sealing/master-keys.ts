@@ -1,0 +1,72 @@
+import { env } from "cloudflare:workers";
+import { Buffer } from "node:buffer";
+import { createHash, randomBytes } from "node:crypto";
+import { Refusal } from "../base/errors.ts";
+import { type DataKeys, seal, unseal } from "./cipher.ts";
+
+interface MasterKey {
+  /** A fingerprint: it names the key and gives nothing of it away. */
+  id: string;
+  bytes: Uint8Array;
+}
+
+/** A tenant's data keys as they are stored. */
+export interface WrappedKeys {
+  master: string;
+  sealed: Uint8Array;
+}
+
+/** 32 bytes in base64url, or in the base64 that `openssl rand` prints. */
+const KEY_TEXT = /^[\w+/-]{43}=?$/;
+
+let parsed: { secret: string; keys: [MasterKey, ...MasterKey[]] } | undefined;
+
+function parseKey(text: string): MasterKey {
+  if (!KEY_TEXT.test(text)) {
+    const message =
+      "The secret FOLDGATE_MASTER_KEYS must hold 32-byte keys in base64, separated by commas, newest first. Run " +
+      "`foldgate deploy`, or make a key with `openssl rand -base64 32` and `wrangler secret put FOLDGATE_MASTER_KEYS`.";
+    throw new Refusal(503, "not_configured", message);
+  }
+  const bytes = Buffer.from(text, "base64url");
+  return { id: createHash("sha256").update("foldgate master key").update(bytes).digest("hex").slice(0, 12), bytes };
+}
+
+/** The keys of the secret, newest first. Refuses when it is missing or malformed. */
+export function masterKeys(): [MasterKey, ...MasterKey[]] {
+  const secret = env.FOLDGATE_MASTER_KEYS ?? "";
+  if (parsed?.secret !== secret) {
+    const [newest = "", ...older] = secret.split(",").map((text) => text.trim());
+    parsed = { secret, keys: [parseKey(newest), ...older.map(parseKey)] };
+  }
+  return parsed.keys;
+}
+
+export function createDataKeys(): DataKeys {
+  return {
+    id: randomBytes(8).toString("hex"),
+    storage: randomBytes(32),
+    items: randomBytes(32),
+    salt: randomBytes(16).toString("hex"),
+  };
+}
+
+/** Seals a tenant's data keys under the newest master key. */
+export function wrapKeys(tenantId: string, keys: DataKeys): WrappedKeys {
+  const [master] = masterKeys();
+  const plain = JSON.stringify({ ...keys, storage: [...keys.storage], items: [...keys.items] });
+  return { master: master.id, sealed: new Uint8Array(seal(master.bytes, `data-keys/${tenantId}`, plain)) };
+}
+
+export function unwrapKeys(tenantId: string, wrapped: WrappedKeys): DataKeys {
+  const master = masterKeys().find(({ id }) => id === wrapped.master);
+  if (!master) {
+    const message =
+      `This tenant's keys are wrapped by master key ${wrapped.master}, which FOLDGATE_MASTER_KEYS no longer holds. ` +
+      "Put it back after the new key, and finish the rotation before you remove it.";
+    throw new Refusal(503, "master_key_missing", message);
+  }
+  const plain = unseal(master.bytes, `data-keys/${tenantId}`, wrapped.sealed).toString();
+  const keys: { id: string; salt: string; storage: number[]; items: number[] } = JSON.parse(plain);
+  return { ...keys, storage: Uint8Array.from(keys.storage), items: Uint8Array.from(keys.items) };
+}

@@ -1,0 +1,85 @@
+// What the gateway and the threads ask of tenants.
+import { env } from "cloudflare:workers";
+import { Refusal } from "../base/errors.ts";
+import { type Policy, resolvePolicy } from "../compaction/policy.ts";
+import { masterKeys } from "../sealing/master-keys.ts";
+import { cachedSnapshot, callTenant, readSnapshot } from "./cache.ts";
+import { type Disclosure, grantFor } from "./grants.ts";
+import { hashKey, readKey } from "./key-text.ts";
+import type { AuditEvent, Caller, TenantConfig, ThreadReport } from "./types.ts";
+
+export function requireSecrets(): void {
+  if (!env.FOLDGATE_ADMIN_TOKEN) {
+    const message =
+      "The secret FOLDGATE_ADMIN_TOKEN is not set. Run `foldgate deploy`, which also sets FOLDGATE_MASTER_KEYS, or " +
+      "make a token with `openssl rand -base64 32` and `wrangler secret put FOLDGATE_ADMIN_TOKEN`.";
+    throw new Refusal(503, "not_configured", message);
+  }
+  masterKeys();
+}
+
+function unauthorized(message: string): Refusal {
+  return new Refusal(401, "invalid_api_key", message);
+}
+
+export async function authenticate(key: string | undefined): Promise<Caller> {
+  if (!key) throw unauthorized("No API key was sent. Send it as Authorization: Bearer, x-api-key or x-foldgate-key.");
+  const claim = readKey(key);
+  if (!claim) throw unauthorized("This is not a whole Foldgate API key. Those look like fg_TENANT_ and 48 hex digits.");
+  if (claim.role === "admin") throw unauthorized("This is an admin key. The gateway takes an API key (fg_...).");
+
+  const hash = hashKey(key);
+  let snapshot = cachedSnapshot(claim.tenant);
+  // The key may be newer than the cache. A wrong one costs a look-up, not a whole snapshot.
+  if (!snapshot || (!snapshot.keys.has(hash) && (await callTenant(claim.tenant, async (o) => o.findKey(hash))))) {
+    snapshot = await readSnapshot(claim.tenant);
+  }
+  const found = snapshot?.keys.get(hash);
+  if (!snapshot || !found) throw unauthorized("This API key is unknown, or it was revoked.");
+  const { tenant } = snapshot;
+  return { tenant, owner: found.name, keyId: found.id, policy: policyFor(tenant, found.name) };
+}
+
+export async function loadTenant(name: string): Promise<TenantConfig | undefined> {
+  return (cachedSnapshot(name) ?? (await readSnapshot(name)))?.tenant;
+}
+
+export function policyFor(tenant: TenantConfig, owner: string): Policy {
+  return resolvePolicy(tenant.policy, tenant.overrides.get(owner) ?? {});
+}
+
+/** Refuses a key that is over its requests a minute. When storage fails the request goes on, uncounted. */
+export async function admit({ tenant, keyId, policy }: Caller): Promise<void> {
+  const limit = policy.requests_per_minute;
+  if (limit === undefined) return;
+  const retryAfter = await callTenant(tenant.name, (object) => object.countRequest(keyId, limit)).catch(() => 0);
+  if (retryAfter === 0) return;
+  const message = `This key may make ${limit} requests a minute. Try again in ${retryAfter} s.`;
+  throw new Refusal(429, "rate_limit_exceeded", message, { retryAfter });
+}
+
+/** Throws unless the entry is written. */
+export async function audit(tenant: TenantConfig, event: AuditEvent): Promise<void> {
+  await callTenant(tenant.name, (object) => object.audit(tenant.id, event));
+}
+
+/** True only once the audit entry for this plaintext item is written under a live grant. */
+export async function mayDisclose({ tenant, owner, keyId }: Caller, about: Disclosure): Promise<boolean> {
+  if (!grantFor(tenant.grants, about)) return false;
+  return callTenant(tenant.name, (object) => object.disclose(tenant.id, { owner, keyId }, about)).catch(() => false);
+}
+
+/** "gone" means that the tenant was deleted, and the thread must erase itself. */
+export function report(tenantName: string, threadReport: ThreadReport): Promise<"ok" | "gone"> {
+  return callTenant(tenantName, async (object) => object.report(threadReport));
+}
+
+export async function forgetThread(tenantName: string, key: string): Promise<void> {
+  await callTenant(tenantName, (object) => object.forgetThread(key));
+}
+
+/** False once the day's summarizer budget is spent, or when that cannot be told. */
+export async function maySummarize(tenant: TenantConfig): Promise<boolean> {
+  const budget = tenant.policy.summarizer_daily_usd;
+  return budget === undefined || budget > 0;
+}

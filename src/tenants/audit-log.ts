@@ -1,0 +1,77 @@
+import { seal, unseal } from "../sealing/cipher.ts";
+import { type AuditEntry, type ChainCheck, checkChain, hashEntry } from "./audit-chain.ts";
+import { type Page, type PageQuery, pageOf, where } from "./paging.ts";
+import { isoTime, type Store } from "./store.ts";
+import type { AuditEvent } from "./types.ts";
+
+type Row = Omit<AuditEntry, "details"> & { details: string };
+type Head = Pick<AuditEntry, "seq" | "hash">;
+
+export interface AuditQuery extends PageQuery {
+  order: "asc" | "desc";
+  /** An action, or the part before its dot. */
+  action?: string;
+  actor?: string;
+  thread?: string;
+  since?: string;
+  until?: string;
+}
+
+/** The newest entry is named under the tenant's key: whoever can only write to storage cannot rebuild the chain. */
+function sealedHead(store: Store): Head {
+  const sealed = store.storage.kv.get<Uint8Array>("audit-head");
+  return sealed ? JSON.parse(unseal(store.dataKeys.storage, "audit-head", sealed).toString()) : { seq: 0, hash: "" };
+}
+
+export function append(store: Store, event: AuditEvent): void {
+  const head = sealedHead(store);
+  const details = JSON.stringify(event.details ?? {});
+  // SQLite does not give a lone surrogate back as it was, and the hash must cover what is read back.
+  const entry = {
+    seq: head.seq + 1,
+    at: isoTime(),
+    actor: event.actor.toWellFormed(),
+    action: event.action,
+    thread: event.thread?.toWellFormed() ?? null,
+    reason: event.reason?.toWellFormed() ?? null,
+    details: JSON.parse(details),
+    previous: head.hash,
+  };
+  const hash = hashEntry(entry);
+  store.put("audit", { ...entry, details, hash });
+  const sealed = seal(store.dataKeys.storage, "audit-head", JSON.stringify({ seq: entry.seq, hash }));
+  store.storage.kv.put("audit-head", new Uint8Array(sealed));
+}
+
+function entryOf(row: Row): AuditEntry {
+  return { ...row, details: JSON.parse(row.details) };
+}
+
+// Details that were damaged into something else than JSON must show as a broken chain, not as a crash.
+const COLUMNS = `seq, at, actor, action, thread, reason,
+  iif(json_valid(details) AND details LIKE '{%', details, '{"damaged":true}') AS details, previous, hash`;
+
+export function listAudit(store: Store, query: AuditQuery): Page<AuditEntry> {
+  const [clause, ...values] = where({
+    [query.order === "asc" ? "seq > ?" : "seq < ?"]: query.cursor && Number(query.cursor),
+    "instr(action || '.', ? || '.') = 1": query.action,
+    "actor = ?": query.actor,
+    "thread = ?": query.thread,
+    "at >= ?": query.since,
+    "at < ?": query.until,
+  });
+  const order = query.order === "asc" ? "ASC" : "DESC";
+  const sql = `SELECT ${COLUMNS} FROM audit ${clause} ORDER BY seq ${order} LIMIT ?`;
+  return pageOf(store.run<Row>(sql, ...values, query.limit + 1).map(entryOf), query.limit, (entry) => entry.seq);
+}
+
+export function verifyAudit(store: Store): ChainCheck & { valid: boolean } {
+  const rows = store.storage.sql.exec<Row>(`SELECT ${COLUMNS} FROM audit ORDER BY seq`);
+  const chain = checkChain(Iterator.from(rows).map(entryOf));
+  if (chain.broken_at !== null) return { ...chain, valid: false };
+  const head = sealedHead(store);
+  if (head.hash === chain.head && head.seq > 0) return { ...chain, valid: true };
+  // A sound chain that ends elsewhere was cut short, added to, or rebuilt from some entry on.
+  const at = head.seq === chain.entries ? 1 : Math.min(head.seq, chain.entries) + 1;
+  return { ...chain, valid: false, broken_at: at };
+}

@@ -1,0 +1,106 @@
+import { check, invalid } from "../base/errors.ts";
+import { type PolicyFields, policySchema, resolvePolicy } from "../compaction/policy.ts";
+import { type Upstream, upstreamFor } from "../upstreams/upstream.ts";
+import { append } from "./audit-log.ts";
+import { type Page, type PageQuery, pageOf, where } from "./paging.ts";
+import { isoTime, type Store } from "./store.ts";
+
+/** The tenant's policy and the overrides for its owners, which are versioned as one. */
+export interface Policies {
+  policy: PolicyFields;
+  overrides: { owner: string; policy: PolicyFields }[];
+}
+
+export interface PolicyVersion extends Policies {
+  version: number;
+  at: string;
+  actor: string;
+}
+
+/** A change to the tenant's policy, or with `owner` to that owner's override. */
+export interface PolicyChange {
+  owner?: string;
+  /** A JSON Merge Patch. */
+  patch: Record<string, unknown>;
+  /** Patch an empty policy, not the current one. */
+  replace?: boolean;
+}
+
+type Row = { version: number; at: string; actor: string; policy: string; overrides: string };
+
+export function policyHistory(store: Store, { limit, cursor }: PageQuery): Page<PolicyVersion> {
+  const [clause, ...values] = where({ "version < ?": cursor && Number(cursor) });
+  const versions = store
+    .run<Row>(`SELECT * FROM policies ${clause} ORDER BY version DESC LIMIT ?`, ...values, limit + 1)
+    .map((row) => ({ ...row, policy: JSON.parse(row.policy), overrides: JSON.parse(row.overrides) }));
+  return pageOf(versions, limit, ({ version }) => version);
+}
+
+export function currentPolicies(store: Store): PolicyVersion {
+  const none = { version: 0, at: store.record.createdAt, actor: "operator", policy: {}, overrides: [] };
+  return policyHistory(store, { limit: 1 }).data[0] ?? none;
+}
+
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** RFC 7396: objects merge, `null` unsets, anything else replaces. */
+function mergePatch(target: unknown, patch: unknown): unknown {
+  if (!isObject(patch)) return patch;
+  const merged = new Map(Object.entries(isObject(target) ? target : {}));
+  for (const [field, value] of Object.entries(patch)) {
+    if (value === null) merged.delete(field);
+    else merged.set(field, mergePatch(merged.get(field), value));
+  }
+  return Object.fromEntries(merged);
+}
+
+/** Refuses what no single field shows to be wrong. */
+export function checkPolicies({ policy, overrides }: Policies, upstreams: Upstream[]): void {
+  for (const layer of [{ owner: undefined, policy }, ...overrides]) {
+    const refuse = (param: string, why: string): never => {
+      throw invalid(`${param}: ${why}${layer.owner === undefined ? "" : ` (in the override for ${layer.owner})`}`, param);
+    };
+    const resolved = resolvePolicy(policy, layer.policy);
+    if ((resolved.min_trigger_tokens ?? 0) > (resolved.max_trigger_tokens ?? Infinity)) {
+      refuse("min_trigger_tokens", "must not be above max_trigger_tokens");
+    }
+    if (layer.owner !== undefined && layer.policy.summarizer_daily_usd !== undefined) {
+      refuse("summarizer_daily_usd", "is the whole tenant's, and cannot be set for a key");
+    }
+    for (const [index, { upstream, model }] of (layer.policy.summarizers ?? []).entries()) {
+      if (upstream === undefined ? upstreamFor(upstreams, model) : upstreams.some(({ name }) => name === upstream)) continue;
+      const why = upstream === undefined ? `no upstream serves "${model}"` : `there is no upstream "${upstream}"`;
+      const known = upstreams.map(({ name }) => name).join(", ") || "none";
+      refuse(`summarizers.${index}.upstream`, `${why}; the tenant has: ${known}`);
+    }
+  }
+}
+
+function changedFields(before: PolicyFields, after: PolicyFields): string[] {
+  const fields = Object.keys({ ...before, ...after }) as (keyof PolicyFields)[];
+  return fields.filter((field) => JSON.stringify(before[field]) !== JSON.stringify(after[field]));
+}
+
+/** Stores a new version, unless the change changes nothing. */
+export function changePolicy(store: Store, actor: string, { owner, patch, replace }: PolicyChange): PolicyVersion {
+  const current = currentPolicies(store);
+  const before = owner === undefined ? current.policy : (current.overrides.find((o) => o.owner === owner)?.policy ?? {});
+  // Choosing a preset would otherwise do nothing beside a trigger that was set earlier.
+  const implied = typeof patch.preset === "string" ? { trigger_tokens: null } : {};
+  const after = check(policySchema, mergePatch(replace ? {} : before, { ...implied, ...patch }));
+  const fields = changedFields(before, after);
+  if (fields.length === 0 && current.version > 0) return current;
+
+  const next = { ...current, version: current.version + 1, at: isoTime(), actor };
+  if (owner === undefined) next.policy = after;
+  else {
+    next.overrides = current.overrides.filter((override) => override.owner !== owner);
+    if (Object.keys(after).length > 0) next.overrides.push({ owner, policy: after });
+  }
+  checkPolicies(next, store.sealedList("upstreams"));
+  store.put("policies", { ...next, policy: JSON.stringify(next.policy), overrides: JSON.stringify(next.overrides) });
+  append(store, { actor, action: "policy.changed", details: { version: next.version, owner, fields: fields.join(" ") } });
+  return next;
+}

@@ -1,0 +1,45 @@
+/** Each entry brings a Tenant object's tables up by one version. Released entries never change: add one. */
+const MIGRATIONS = [
+  `CREATE TABLE policies (
+     version INTEGER PRIMARY KEY, at TEXT NOT NULL, actor TEXT NOT NULL, policy TEXT NOT NULL, overrides TEXT NOT NULL
+   );
+   CREATE TABLE keys (
+     id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, name TEXT NOT NULL, role TEXT NOT NULL, hint TEXT NOT NULL,
+     created_at TEXT NOT NULL, created_by TEXT NOT NULL,
+     minute_start INTEGER NOT NULL DEFAULT 0, minute_requests INTEGER NOT NULL DEFAULT 0
+   );
+   CREATE TABLE grants (
+     id TEXT PRIMARY KEY, actor TEXT NOT NULL, reason TEXT NOT NULL, thread TEXT, created_at TEXT NOT NULL,
+     expires_at TEXT
+   );
+   CREATE TABLE audit (
+     seq INTEGER PRIMARY KEY, at TEXT NOT NULL, actor TEXT NOT NULL, action TEXT NOT NULL, thread TEXT, reason TEXT,
+     details TEXT NOT NULL, previous TEXT NOT NULL, hash TEXT NOT NULL
+   );
+   CREATE TABLE threads (
+     id TEXT PRIMARY KEY, name TEXT, owner TEXT NOT NULL, listed INTEGER NOT NULL, created_at TEXT NOT NULL,
+     used_at TEXT NOT NULL, model TEXT, tokens INTEGER NOT NULL, unfolded_tokens INTEGER NOT NULL,
+     requests INTEGER NOT NULL, compactions INTEGER NOT NULL, progress TEXT NOT NULL
+   ) WITHOUT ROWID;
+   CREATE INDEX threads_by_use ON threads (used_at);
+   CREATE TABLE usage (
+     day TEXT NOT NULL, owner TEXT NOT NULL, model TEXT NOT NULL, counts TEXT NOT NULL, PRIMARY KEY (day, owner, model)
+   ) WITHOUT ROWID;
+   CREATE TABLE doomed (object TEXT PRIMARY KEY) WITHOUT ROWID;`,
+];
+
+/** The tables that a deleted tenant leaves empty. `doomed` lists its threads until they are erased. */
+export const TENANT_TABLES = ["policies", "keys", "grants", "audit", "threads", "usage"];
+
+export function hasTables(storage: DurableObjectStorage): boolean {
+  return storage.kv.get("schema") !== undefined;
+}
+
+export function migrate(storage: DurableObjectStorage): void {
+  const pending = MIGRATIONS.slice(storage.kv.get<number>("schema") ?? 0);
+  if (pending.length === 0) return;
+  storage.transactionSync(() => {
+    for (const statements of pending) storage.sql.exec(statements);
+    storage.kv.put("schema", MIGRATIONS.length);
+  });
+}

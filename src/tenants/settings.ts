@@ -1,0 +1,82 @@
+import { randomBytes } from "node:crypto";
+import { Refusal } from "../base/errors.ts";
+import type { PolicyFields } from "../compaction/policy.ts";
+import { masterKeys, wrapKeys } from "../sealing/master-keys.ts";
+import type { Upstream } from "../upstreams/upstream.ts";
+import { append } from "./audit-log.ts";
+import { liveGrants } from "./grants.ts";
+import { changePolicy, checkPolicies, currentPolicies } from "./policies.ts";
+import { randomId, type Store } from "./store.ts";
+import type { TenantConfig, Webhook } from "./types.ts";
+
+/** Without `key`, an upstream keeps the key that it had at the same URL. `null` removes it. */
+type UpstreamChange = Omit<Upstream, "key"> & { key?: string | null };
+
+/** What is left out stays as it is. */
+export interface TenantChange {
+  upstreams?: UpstreamChange[];
+  policy?: PolicyFields;
+}
+
+export function configOf(store: Store): TenantConfig {
+  const { policy, overrides, version } = currentPolicies(store);
+  return {
+    name: store.record.name,
+    id: store.record.id,
+    dataKeys: store.dataKeys,
+    upstreams: store.sealedList("upstreams"),
+    policy,
+    overrides: new Map(overrides.map((override) => [override.owner, override.policy])),
+    policyVersion: version,
+    grants: liveGrants(store),
+    webhooks: store.sealedList("webhooks"),
+  };
+}
+
+function setUpstreams(store: Store, actor: string, changes: UpstreamChange[]): void {
+  const before = store.sealedList<Upstream>("upstreams");
+  const after = changes.map(({ key, ...upstream }): Upstream => {
+    const kept = before.find(({ name, url }) => name === upstream.name && url === upstream.url)?.key;
+    return { ...upstream, key: key === null ? undefined : (key ?? kept) };
+  });
+  if (JSON.stringify(before) === JSON.stringify(after)) return;
+  store.setSealedList("upstreams", after);
+  const upstreams = after.map(({ name, url }) => `${name}=${url}`).join(" ");
+  const rekeyed = after.filter(({ name, key }) => key !== before.find((old) => old.name === name)?.key);
+  const details = { upstreams, keys_changed: rekeyed.map(({ name }) => name).join(" ") };
+  append(store, { actor, action: "upstreams.changed", details });
+}
+
+export function changeTenant(store: Store, actor: string, { upstreams, policy }: TenantChange): void {
+  if (upstreams) setUpstreams(store, actor, upstreams);
+  changePolicy(store, actor, { patch: policy ?? {}, replace: policy !== undefined });
+  checkPolicies(currentPolicies(store), store.sealedList("upstreams"));
+}
+
+export function addWebhook(store: Store, actor: string, request: Omit<Webhook, "id" | "secret">): Webhook {
+  const webhooks = store.sealedList<Webhook>("webhooks");
+  if (webhooks.length >= 5) throw new Refusal(409, "too_many_webhooks", "A tenant has at most five webhooks.");
+  const webhook = { ...request, id: randomId("hook"), secret: `whsec_${randomBytes(32).toString("base64")}` };
+  store.setSealedList("webhooks", [...webhooks, webhook]);
+  // A webhook's path is often its credential.
+  append(store, { actor, action: "webhook.added", details: { webhook: webhook.id, host: new URL(webhook.url).host } });
+  return webhook;
+}
+
+export function removeWebhook(store: Store, actor: string, id: string): void {
+  const webhooks = store.sealedList<Webhook>("webhooks");
+  const others = webhooks.filter((webhook) => webhook.id !== id);
+  if (others.length === webhooks.length) throw new Refusal(404, "unknown_webhook", "There is no webhook with this id.");
+  store.setSealedList("webhooks", others);
+  append(store, { actor, action: "webhook.removed", details: { webhook: id } });
+}
+
+/** Wraps the data keys under the newest master key, and says whether they were under another. */
+export function rewrap(store: Store, actor: string): boolean {
+  const { record } = store;
+  if (record.wrapped.master === masterKeys()[0].id) return false;
+  const wrapped = wrapKeys(record.id, store.dataKeys);
+  store.storage.kv.put("tenant", { ...record, wrapped });
+  append(store, { actor, action: "master_key.rotated", details: { from: record.wrapped.master, to: wrapped.master } });
+  return true;
+}

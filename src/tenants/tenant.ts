@@ -1,0 +1,131 @@
+import { DurableObject } from "cloudflare:workers";
+import type { AuditEntry } from "./audit-chain.ts";
+import { type AuditQuery, append, listAudit } from "./audit-log.ts";
+import { destroy, eraseDoomed } from "./deletion.ts";
+import { createGrant, type Disclosure, disclose, endGrants, type GrantRequest } from "./grants.ts";
+import type { KeyRole } from "./key-text.ts";
+import { type ApiKeys, apiKeys, countRequest, createKey, findKey, type KeyInfo, revokeKey } from "./keys.ts";
+import type { Page } from "./paging.ts";
+import { changePolicy, type PolicyChange, type PolicyVersion } from "./policies.ts";
+import { hasTables, migrate } from "./schema.ts";
+import { changeTenant, configOf, type TenantChange } from "./settings.ts";
+import { recordOf, Store, unknownTenant } from "./store.ts";
+import { recordReport } from "./thread-list.ts";
+import type { AuditEvent, Grant, TenantConfig, ThreadReport } from "./types.ts";
+
+export interface Snapshot {
+  tenant: TenantConfig;
+  keys: ApiKeys;
+}
+
+/** One tenant: its policy, keys, upstreams, audit log, thread list and usage. */
+export class Tenant extends DurableObject {
+  constructor(ctx: DurableObjectState, env: Cloudflare.Env) {
+    super(ctx, env);
+    if (hasTables(ctx.storage)) migrate(ctx.storage);
+  }
+
+  /** The tenant's storage. With `id`, only while it is that very tenant and not a later one of the same name. */
+  #find(id?: string): Store | undefined {
+    const record = recordOf(this.ctx.storage);
+    return record && (id === undefined || id === record.id) ? new Store(this.ctx.storage, record) : undefined;
+  }
+
+  /** One transaction, so that no change is stored without its audit entry. */
+  #with<T>(work: (store: Store) => T, id?: string): T {
+    const store = this.#find(id);
+    if (!store) throw unknownTenant();
+    return this.ctx.storage.transactionSync(() => work(store));
+  }
+
+  snapshot(): Snapshot | undefined {
+    const store = this.#find();
+    return store && { tenant: configOf(store), keys: apiKeys(store) };
+  }
+
+  findKey(hash: string): KeyInfo | undefined {
+    const store = this.#find();
+    return store && findKey(store, hash);
+  }
+
+  countRequest(keyId: string, limit: number): number {
+    return this.#with((store) => countRequest(store, keyId, limit));
+  }
+
+  audit(tenantId: string, event: AuditEvent): void {
+    this.#with((store) => append(store, event), tenantId);
+  }
+
+  disclose(tenantId: string, key: { owner: string; keyId: string }, about: Disclosure): boolean {
+    return this.#with((store) => disclose(store, key, about), tenantId);
+  }
+
+  report(report: ThreadReport): "ok" | "gone" {
+    if (!this.#find(report.tenantId)) return "gone";
+    this.#with((store) => recordReport(store, report));
+    return "ok";
+  }
+
+  forgetThread(key: string): void {
+    this.#find()?.run("DELETE FROM threads WHERE id = ?", key);
+  }
+
+  /** Creates the tenant or changes it. */
+  put(name: string, actor: string, change: TenantChange): void {
+    this.ctx.storage.transactionSync(() => {
+      let store = this.#find();
+      if (!store) {
+        store = Store.create(this.ctx.storage, name);
+        append(store, { actor, action: "tenant.created", details: { name, id: store.record.id } });
+      }
+      changeTenant(store, actor, change);
+    });
+  }
+
+  /** Needs no master key, so a tenant whose key is lost can still go. Returns how many threads are left to erase. */
+  async destroy(): Promise<number | undefined> {
+    const record = recordOf(this.ctx.storage);
+    if (!record) return undefined;
+    destroy(this.ctx.storage, record.id);
+    return eraseDoomed(this.ctx.storage);
+  }
+
+  override async alarm(): Promise<void> {
+    await eraseDoomed(this.ctx.storage);
+  }
+
+  changePolicy(actor: string, change: PolicyChange): PolicyVersion {
+    return this.#with((store) => changePolicy(store, actor, change));
+  }
+
+  createKey(actor: string, name: string, role: KeyRole): KeyInfo & { key: string } {
+    return this.#with((store) => createKey(store, actor, name, role));
+  }
+
+  revokeKey(actor: string, id: string): void {
+    this.#with((store) => revokeKey(store, actor, id));
+  }
+
+  createGrant(actor: string, request: GrantRequest): Grant {
+    return this.#with((store) => createGrant(store, actor, request));
+  }
+
+  endGrants(actor: string): number {
+    return this.#with((store) => endGrants(store, actor));
+  }
+
+  listAudit(query: AuditQuery): Page<AuditEntry> {
+    return this.#with((store) => listAudit(store, query));
+  }
+
+  /** On the directory only. */
+  setListed(name: string, listed: boolean): void {
+    if (listed) this.ctx.storage.kv.put(name, true);
+    else this.ctx.storage.kv.delete(name);
+  }
+
+  /** On the directory only. */
+  listNames(limit: number, startAfter?: string): string[] {
+    return [...this.ctx.storage.kv.list({ limit, startAfter })].map(([name]) => name);
+  }
+}
