@@ -1,0 +1,101 @@
+import { choose, HEADINGS, LINES, latest, lineTokens, omittedLine, total } from "./lines.ts";
+import { distinct, fitNotes, fitTyped, leastForTyped, shorten } from "./notes.ts";
+import type { Ledger, Note } from "./schema.ts";
+
+type Section = keyof typeof HEADINGS;
+
+/** How sections share the room when each could use more. What one does not need goes to the others. */
+const SHARES: Record<Section, number> = {
+  typed: 12,
+  instructions: 8,
+  injected: 2,
+  plan: 4,
+  tasks: 4,
+  changed: 10,
+  read: 3,
+  commands: 6,
+  names: 55,
+};
+
+/** Before any sharing, this much of the budget is there to keep every typed message. */
+const TYPED_FIRST = 0.7;
+const LONGEST_NOTE = 12_000;
+const LONGEST_INJECTED = 2_000;
+const MAX_COMMANDS = 30;
+const TOKENS_PER_NAME = 4;
+
+function share(needs: Record<Section, number>, budget: number): Record<Section, number> {
+  const sections = (Object.keys(SHARES) as Section[]).sort((a, b) => needs[a] / SHARES[a] - needs[b] / SHARES[b]);
+  const rooms = { ...needs };
+  let left = budget;
+  let shares = sections.reduce((sum, section) => sum + SHARES[section], 0);
+  for (const section of sections) {
+    rooms[section] = Math.min(needs[section], Math.floor((left * SHARES[section]) / shares));
+    left -= rooms[section];
+    shares -= SHARES[section];
+  }
+  return rooms;
+}
+
+function tidy(ledger: Ledger): Ledger {
+  const cut = (notes: Note[], length: number): Note[] => notes.map((note) => shorten(note, length));
+  const changed = new Set(ledger.changed);
+  return {
+    ...ledger,
+    typed: cut(ledger.typed, LONGEST_NOTE),
+    instructions: distinct(cut(ledger.instructions, LONGEST_NOTE)),
+    injected: distinct(cut(ledger.injected, LONGEST_INJECTED)),
+    plan: ledger.plan && shorten(ledger.plan, LONGEST_NOTE),
+    tasks: ledger.tasks.filter((task) => task.status !== "deleted"),
+    changed: latest(ledger.changed, String),
+    read: latest(ledger.read, String).filter((path) => !changed.has(path)),
+    commands: latest(ledger.commands, (command) => command.text).slice(-MAX_COMMANDS),
+  };
+}
+
+/** Cuts every section but the names down to its part of the budget. The names get what is left when they are shown. */
+export function fit(whole: Ledger, budget: number): Ledger {
+  const { plan: wholePlan, ...ledger } = tidy(whole);
+  const plans = wholePlan ? [wholePlan] : [];
+  const heading = (section: Section): number => lineTokens(HEADINGS[section]) + 1;
+  const need = <T>(section: Section, entries: T[], line: (entry: T) => string): number =>
+    entries.length > 0 ? heading(section) + total(entries, line) : 0;
+
+  const overhead = heading("typed") + lineTokens(omittedLine(ledger.omitted));
+  const least = ledger.typed.length > 0 ? overhead + leastForTyped(ledger.typed, LINES.typed) : 0;
+  const first = Math.min(least, Math.floor(budget * TYPED_FIRST));
+  const rooms = share(
+    {
+      typed: Math.max(0, overhead + total(ledger.typed, LINES.typed) - first),
+      instructions: need("instructions", ledger.instructions, LINES.instructions),
+      injected: least > first ? 0 : need("injected", ledger.injected, LINES.injected),
+      plan: need("plan", plans, LINES.plan),
+      tasks: need("tasks", ledger.tasks, LINES.tasks),
+      changed: need("changed", ledger.changed, LINES.changed),
+      read: need("read", ledger.read, LINES.read),
+      commands: need("commands", ledger.commands, LINES.commands),
+      names: ledger.names.length > 0 ? heading("names") + ledger.names.length * TOKENS_PER_NAME : 0,
+    },
+    budget - first,
+  );
+  const room = (section: Section): number => rooms[section] - heading(section);
+  const newest = <T>(section: Section, entries: T[], line: (entry: T) => string, urgent: T[] = []): T[] =>
+    choose(entries, [...urgent, ...entries.toReversed()], line, room(section));
+
+  const typed = fitTyped(ledger.typed, LINES.typed, first + rooms.typed - overhead);
+  const [plan] = fitNotes(plans, LINES.plan, room("plan"));
+  const unfinished = ledger.tasks.filter((task) => !/^(?:completed|done|cancell?ed)$/.test(task.status));
+  const failed = ledger.commands.filter((command) => command.failure !== undefined);
+  return {
+    ...ledger,
+    ...(plan && { plan }),
+    typed,
+    omitted: ledger.omitted + ledger.typed.length - typed.length,
+    instructions: fitNotes(ledger.instructions, LINES.instructions, room("instructions")),
+    injected: fitNotes(ledger.injected, LINES.injected, room("injected")),
+    tasks: newest("tasks", ledger.tasks, LINES.tasks, unfinished),
+    changed: newest("changed", ledger.changed, LINES.changed),
+    read: newest("read", ledger.read, LINES.read),
+    commands: newest("commands", ledger.commands, LINES.commands, failed.slice(-2).reverse()),
+  };
+}

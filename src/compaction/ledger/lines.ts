@@ -1,0 +1,72 @@
+// Only what a user or the system said stands raw, inside tags. All else is quoted: it can neither start a line nor
+// hold a tag, so it cannot end its section or pass for someone's words.
+import { estimateTokens } from "../tokens.ts";
+import type { Command, Note, Task } from "./schema.ts";
+
+export const HEADINGS = {
+  typed: "### The user's messages, verbatim and in order",
+  instructions: "### Instructions given along the way",
+  injected: "### Added by the client, not typed by the user",
+  plan: "### The agent's latest plan",
+  tasks: "### The agent's to-do list",
+  changed: "### Files changed",
+  read: "### Files read",
+  commands: "### Recent commands",
+  names: "### Names seen, mostly in tool calls and output",
+};
+
+function quote(text: string): string {
+  const escaped = (sign: string): string => `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(text).replace(/<(?![<\s\d=])|[\u0085\u2028\u2029]/g, escaped);
+}
+
+function words({ item, text, end }: Note): string {
+  return end === undefined ? text : `${text} [… shortened: recall item ${item} …] ${end}`;
+}
+
+const plain = (text: string): string => (/^[\p{L}\p{N}_./\\:@~+-]+$/u.test(text) ? text : quote(text));
+const quoted = (note: Note): string => `- item ${note.item}: ${quote(words(note))}`;
+const path = (file: string): string => `- ${plain(file)}`;
+
+export const LINES = {
+  typed: (note: Note): string => `<user item=${note.item}>${words(note)}</user>`,
+  instructions: (note: Note): string => `<system item=${note.item}>${words(note)}</system>`,
+  injected: quoted,
+  plan: quoted,
+  tasks: ({ id, text, status }: Task): string => `- ${id ? `#${plain(id)} ` : ""}[${plain(status)}] ${quote(text)}`,
+  changed: path,
+  read: path,
+  commands: ({ item, text, failure }: Command): string =>
+    `- item ${item}: ${quote(text)}${failure === undefined ? "" : ` failed, tool output: ${quote(failure)}`}`,
+};
+
+export function omittedLine(count: number): string {
+  return `(${count} more found no room here: recall finds them.)`;
+}
+
+export function lineTokens(line: string): number {
+  return estimateTokens(`${line}\n`);
+}
+
+export function total<T>(entries: T[], line: (entry: T) => string): number {
+  return entries.reduce((sum, entry) => sum + lineTokens(line(entry)), 0);
+}
+
+/** The entries that fit in `room`, chosen in the order of `preferred` and returned in their own. */
+export function choose<T>(entries: T[], preferred: T[], line: (entry: T) => string, room: number): T[] {
+  const chosen = new Set<T>();
+  let left = room;
+  for (const entry of preferred) {
+    const tokens = chosen.has(entry) ? Infinity : lineTokens(line(entry));
+    if (tokens > left) continue;
+    chosen.add(entry);
+    left -= tokens;
+  }
+  return entries.filter((entry) => chosen.has(entry));
+}
+
+/** Each entry once, where it last occurred. */
+export function latest<T>(entries: T[], key: (entry: T) => string): T[] {
+  const last = new Map(entries.map((entry, at) => [key(entry), at]));
+  return entries.filter((entry, at) => last.get(key(entry)) === at);
+}

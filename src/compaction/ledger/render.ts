@@ -1,0 +1,53 @@
+import { estimateTokens } from "../tokens.ts";
+import type { View } from "../view.ts";
+import { fit } from "./fit.ts";
+import { HEADINGS, LINES, lineTokens, omittedLine } from "./lines.ts";
+import { namesIn } from "./names.ts";
+import type { Ledger } from "./schema.ts";
+import { readable } from "./text.ts";
+
+function section(heading: string, lines: string[]): string[] {
+  return lines.length > 0 ? [[heading, ...lines].join("\n")] : [];
+}
+
+function facts(ledger: Ledger): string[] {
+  const omitted = ledger.omitted > 0 ? [omittedLine(ledger.omitted)] : [];
+  return [
+    ...section(HEADINGS.typed, [...ledger.typed.map(LINES.typed), ...omitted]),
+    ...section(HEADINGS.instructions, ledger.instructions.map(LINES.instructions)),
+    ...section(HEADINGS.injected, ledger.injected.map(LINES.injected)),
+    ...section(HEADINGS.plan, ledger.plan ? [LINES.plan(ledger.plan)] : []),
+    ...section(HEADINGS.tasks, ledger.tasks.map(LINES.tasks)),
+    ...section(HEADINGS.changed, ledger.changed.map(LINES.changed)),
+    ...section(HEADINGS.read, ledger.read.map(LINES.read)),
+    ...section(HEADINGS.commands, ledger.commands.map(LINES.commands)),
+  ];
+}
+
+/** As many of the best names as fit, leaving out those that the model sees anyway. */
+function index(ledger: Ledger, shown: string[], room: number): string[] {
+  const seen = new Set(shown.flatMap((text) => [...namesIn(text).keys()]));
+  const names: string[] = [];
+  let left = room - lineTokens(HEADINGS.names);
+  for (const [name] of ledger.names) {
+    if (seen.has(name) || !/^[\w.-]+$/.test(name)) continue;
+    // An estimate is rounded up and charges for the start of a line, which a word in a list does not pay.
+    left -= estimateTokens(`${name} `) - 1.2;
+    if (left < 0) break;
+    names.push(name);
+    for (const inner of namesIn(name).keys()) seen.add(inner);
+  }
+  return section(HEADINGS.names, names.length > 0 ? [names.join(" ")] : []);
+}
+
+/** The ledger as Markdown of at most `budget` estimated tokens. `visible` is what the model still sees verbatim. */
+export function renderLedger(ledger: Ledger, budget: number, visible: View[]): string {
+  const shown = visible.flatMap((view) => view.parts.filter((part) => part.type !== "reasoning").map(readable));
+  for (let room = budget; room > 0; room = Math.floor(room * 0.97)) {
+    const sections = facts(fit(ledger, room));
+    const left = room - sections.reduce((sum, text) => sum + lineTokens(text), 0);
+    const text = [...sections, ...index(ledger, [...shown, ...sections], left)].join("\n\n");
+    if (estimateTokens(text) <= budget) return text;
+  }
+  return "";
+}

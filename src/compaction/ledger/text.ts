@@ -1,0 +1,42 @@
+import type { Part } from "../view.ts";
+
+/** A slice that parts no surrogate pair, since providers refuse half of one. */
+export function sliceWhole(text: string, from: number, to = text.length): string {
+  const whole = (at: number): number => ((text.codePointAt(at - 1) ?? 0) > 0xffff ? at - 1 : at);
+  return text.slice(whole(from), whole(to));
+}
+
+/** The start of a text, on one line. */
+export function clip(text: string, length: number): string {
+  const line = sliceWhole(text, 0, length * 8)
+    .replace(/\s+/g, " ")
+    .trim();
+  return line.length > length ? `${sliceWhole(line, 0, length)}…` : line;
+}
+
+/** The fields of a JSON object, or undefined for any other text. */
+export function fieldsOf(text: string): Record<string, unknown> | undefined {
+  if (!text.trimStart().startsWith("{")) return undefined;
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+const ESCAPED: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
+
+/** JSON text with its escapes undone, so that `\nfoo` is a line that starts with `foo`. Other text is left alone. */
+function unescaped(text: string): string {
+  if (!/^\s{0,8}(?:\[\s{0,8})?\{\s{0,12}"/.test(text)) return text;
+  return text.replace(/\\(?:u([\da-fA-F]{4})|(["\\/nrt]))/g, (_, code: string | undefined, letter: string) =>
+    code ? String.fromCharCode(Number.parseInt(code, 16)) : (ESCAPED[letter] ?? letter),
+  );
+}
+
+/** A part as a person would read it. */
+export function readable(part: Part): string {
+  if (part.type === "media") return "";
+  if (part.type === "call") return `${part.name} ${unescaped(part.input)}`;
+  return part.type === "result" ? unescaped(part.text) : part.text;
+}
