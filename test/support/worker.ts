@@ -1,0 +1,32 @@
+// The harness for tests inside workerd. The Worker and its objects share the tests' isolate, and so their `fetch`.
+import { exports } from "cloudflare:workers";
+import { adminOf, createTenant, type Send } from "./harness.ts";
+import { createUpstream, type UpstreamOptions } from "./upstream/index.ts";
+
+export * from "./harness.ts";
+
+type Handler = (request: Request) => Response | Promise<Response>;
+const hosts = new Map<string, Handler>();
+
+globalThis.fetch = async (input, init) => {
+  const request = new Request(input, init);
+  const { host } = new URL(request.url);
+  const handler = hosts.get(host);
+  if (!handler) throw new TypeError(`No test serves ${host}`);
+  return handler(request);
+};
+
+/** Answers the gateway's calls to a host, by default a new one, and returns its origin. No other host is reachable. */
+export function serve(handler: Handler, host = `${crypto.randomUUID()}.example.com`) {
+  hosts.set(host, handler);
+  return `https://${host}`;
+}
+
+export const send: Send = (path, init) => (exports as any).default.fetch(`https://gateway.example.com${path}`, init);
+export const admin = adminOf(send);
+
+/** A fresh tenant with a key and a mock upstream of its own. */
+export function setUp(policy: object = {}, options: UpstreamOptions = {}) {
+  const upstream = createUpstream(options);
+  return createTenant(send, upstream, `${serve(upstream.fetch)}/v1`, policy);
+}
