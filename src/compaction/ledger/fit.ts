@@ -7,11 +7,11 @@ type Section = keyof typeof HEADINGS;
 /** How sections share the room when each could use more. What one does not need goes to the others. */
 const SHARES: Record<Section, number> = {
   typed: 12,
-  instructions: 8,
+  instructions: 10,
   injected: 2,
   plan: 4,
   tasks: 4,
-  changed: 10,
+  changed: 18,
   read: 3,
   commands: 6,
   names: 55,

@@ -2,10 +2,12 @@ import type { Part, View } from "../view.ts";
 import type { Ledger } from "./schema.ts";
 import { readable } from "./text.ts";
 
-const WORD = /\w[\w.-]{5,}/g;
+/** The `n` of an escaped newline starts no word. */
+const WORD = /(?!(?<=\\)[nt][A-Z])\w[\w.-]{5,}/g;
 const IDENTIFIER = /[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|[a-zA-Z\d]_|_[a-zA-Z]/;
 const HASH = /^(?=.*\d)(?=.*[a-f])[\da-f]{7,40}$/;
-const FILE = /[a-zA-Z].*\.[a-z][a-z\d]{0,5}$/;
+/** A file name, or a member such as `errors.Is`, which has the same shape. */
+const DOTTED = /^[^a-zA-Z]*[a-zA-Z].*\.[a-zA-Z][a-zA-Z\d]{0,5}$/;
 
 /** A dump or a bundle has more names than any index holds: only its two ends are read. */
 const READ_AT_EACH_END = 100_000;
@@ -20,7 +22,7 @@ const WEIGHTS: Record<Part["type"], number> = {
   other: 1,
   media: 0,
 };
-const HALF_LIFE_ITEMS = 200;
+const HALF_LIFE_ITEMS = 400;
 
 /** Counts the identifiers, file names and commit hashes of a text. */
 export function namesIn(text: string): Map<string, number> {
@@ -33,7 +35,7 @@ export function namesIn(text: string): Map<string, number> {
   for (const match of read.match(WORD) ?? []) {
     if (match.length > 200) continue;
     const word = match.replace(/[.-]+$/, "");
-    if (FILE.test(word)) count(word);
+    if (DOTTED.test(word)) count(word);
     for (const piece of word.split(/[.-]/)) if (IDENTIFIER.test(piece) || HASH.test(piece)) count(piece);
   }
   return counts;
