@@ -1,12 +1,16 @@
 // What the gateway and the threads ask of tenants.
-import { env } from "cloudflare:workers";
+import { env, waitUntil } from "cloudflare:workers";
 import { Refusal } from "../base/errors.ts";
-import { type Policy, resolvePolicy } from "../compaction/policy.ts";
+import { log } from "../base/log.ts";
 import { masterKeys } from "../sealing/master-keys.ts";
 import { cachedSnapshot, callTenant, readSnapshot } from "./cache.ts";
 import { type Disclosure, grantFor } from "./grants.ts";
 import { hashKey, readKey } from "./key-text.ts";
+import { policyFor } from "./policies.ts";
 import type { AuditEvent, Caller, TenantConfig, ThreadReport } from "./types.ts";
+import { broadcast } from "./webhooks.ts";
+
+export { policyFor };
 
 export function requireSecrets(): void {
   if (!env.FOLDGATE_ADMIN_TOKEN) {
@@ -44,10 +48,6 @@ export async function loadTenant(name: string): Promise<TenantConfig | undefined
   return (cachedSnapshot(name) ?? (await readSnapshot(name)))?.tenant;
 }
 
-export function policyFor(tenant: TenantConfig, owner: string): Policy {
-  return resolvePolicy(tenant.policy, tenant.overrides.get(owner) ?? {});
-}
-
 /** Refuses a key that is over its requests a minute. When storage fails the request goes on, uncounted. */
 export async function admit({ tenant, keyId, policy }: Caller): Promise<void> {
   const limit = policy.requests_per_minute;
@@ -80,6 +80,13 @@ export async function forgetThread(tenantName: string, key: string): Promise<voi
 
 /** False once the day's summarizer budget is spent, or when that cannot be told. */
 export async function maySummarize(tenant: TenantConfig): Promise<boolean> {
-  const budget = tenant.policy.summarizer_daily_usd;
-  return budget === undefined || budget > 0;
+  const daily_usd = tenant.policy.summarizer_daily_usd;
+  if (daily_usd === undefined) return true;
+  const budget = await callTenant(tenant.name, async (object) => object.checkBudget(daily_usd)).catch(() => undefined);
+  if (budget?.news) {
+    const facts = { daily_usd, spent_today_usd: budget.spent_today_usd };
+    log("budget_exhausted", { tenant: tenant.name, ...facts });
+    waitUntil(broadcast(tenant, "budget.exhausted", facts));
+  }
+  return budget?.exhausted === false;
 }

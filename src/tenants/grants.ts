@@ -42,7 +42,8 @@ export function createGrant(store: Store, actor: string, { reason, minutes, thre
 export function endGrants(store: Store, actor: string): number {
   const grants = liveGrants(store);
   store.run("DELETE FROM grants");
-  for (const { id, thread } of grants) append(store, { actor, action: "plaintext.ended", thread, details: { grant: id } });
+  for (const { id, thread } of grants)
+    append(store, { actor, action: "plaintext.ended", thread, details: { grant: id } });
   return grants.length;
 }
 

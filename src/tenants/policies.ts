@@ -1,9 +1,10 @@
 import { check, invalid } from "../base/errors.ts";
-import { type PolicyFields, policySchema, resolvePolicy } from "../compaction/policy.ts";
+import { type Policy, type PolicyFields, policySchema, resolvePolicy } from "../compaction/policy.ts";
 import { type Upstream, upstreamFor } from "../upstreams/upstream.ts";
 import { append } from "./audit-log.ts";
 import { type Page, type PageQuery, pageOf, where } from "./paging.ts";
 import { isoTime, type Store } from "./store.ts";
+import type { TenantConfig } from "./types.ts";
 
 /** The tenant's policy and the overrides for its owners, which are versioned as one. */
 export interface Policies {
@@ -41,6 +42,14 @@ export function currentPolicies(store: Store): PolicyVersion {
   return policyHistory(store, { limit: 1 }).data[0] ?? none;
 }
 
+export function overrideFor(overrides: Policies["overrides"], owner: string | undefined): PolicyFields {
+  return overrides.find((override) => override.owner === owner)?.policy ?? {};
+}
+
+export function policyFor(tenant: TenantConfig, owner: string): Policy {
+  return resolvePolicy(tenant.policy, tenant.overrides.get(owner) ?? {});
+}
+
 function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -60,7 +69,10 @@ function mergePatch(target: unknown, patch: unknown): unknown {
 export function checkPolicies({ policy, overrides }: Policies, upstreams: Upstream[]): void {
   for (const layer of [{ owner: undefined, policy }, ...overrides]) {
     const refuse = (param: string, why: string): never => {
-      throw invalid(`${param}: ${why}${layer.owner === undefined ? "" : ` (in the override for ${layer.owner})`}`, param);
+      throw invalid(
+        `${param}: ${why}${layer.owner === undefined ? "" : ` (in the override for ${layer.owner})`}`,
+        param,
+      );
     };
     const resolved = resolvePolicy(policy, layer.policy);
     if ((resolved.min_trigger_tokens ?? 0) > (resolved.max_trigger_tokens ?? Infinity)) {
@@ -70,7 +82,8 @@ export function checkPolicies({ policy, overrides }: Policies, upstreams: Upstre
       refuse("summarizer_daily_usd", "is the whole tenant's, and cannot be set for a key");
     }
     for (const [index, { upstream, model }] of (layer.policy.summarizers ?? []).entries()) {
-      if (upstream === undefined ? upstreamFor(upstreams, model) : upstreams.some(({ name }) => name === upstream)) continue;
+      if (upstream === undefined ? upstreamFor(upstreams, model) : upstreams.some(({ name }) => name === upstream))
+        continue;
       const why = upstream === undefined ? `no upstream serves "${model}"` : `there is no upstream "${upstream}"`;
       const known = upstreams.map(({ name }) => name).join(", ") || "none";
       refuse(`summarizers.${index}.upstream`, `${why}; the tenant has: ${known}`);
@@ -86,7 +99,7 @@ function changedFields(before: PolicyFields, after: PolicyFields): string[] {
 /** Stores a new version, unless the change changes nothing. */
 export function changePolicy(store: Store, actor: string, { owner, patch, replace }: PolicyChange): PolicyVersion {
   const current = currentPolicies(store);
-  const before = owner === undefined ? current.policy : (current.overrides.find((o) => o.owner === owner)?.policy ?? {});
+  const before = owner === undefined ? current.policy : overrideFor(current.overrides, owner);
   // Choosing a preset would otherwise do nothing beside a trigger that was set earlier.
   const implied = typeof patch.preset === "string" ? { trigger_tokens: null } : {};
   const after = check(policySchema, mergePatch(replace ? {} : before, { ...implied, ...patch }));
@@ -101,6 +114,10 @@ export function changePolicy(store: Store, actor: string, { owner, patch, replac
   }
   checkPolicies(next, store.sealedList("upstreams"));
   store.put("policies", { ...next, policy: JSON.stringify(next.policy), overrides: JSON.stringify(next.overrides) });
-  append(store, { actor, action: "policy.changed", details: { version: next.version, owner, fields: fields.join(" ") } });
+  append(store, {
+    actor,
+    action: "policy.changed",
+    details: { version: next.version, owner, fields: fields.join(" ") },
+  });
   return next;
 }

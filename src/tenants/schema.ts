@@ -23,7 +23,13 @@ const MIGRATIONS = [
    ) WITHOUT ROWID;
    CREATE INDEX threads_by_use ON threads (used_at);
    CREATE TABLE usage (
-     day TEXT NOT NULL, owner TEXT NOT NULL, model TEXT NOT NULL, counts TEXT NOT NULL, PRIMARY KEY (day, owner, model)
+     day TEXT NOT NULL, owner TEXT NOT NULL, model TEXT NOT NULL,
+     requests REAL, input_tokens REAL, cached_tokens REAL, cache_write_tokens REAL, output_tokens REAL,
+     baseline_input_tokens REAL, cost_usd REAL, baseline_cost_usd REAL, summarizer_input_tokens REAL,
+     summarizer_output_tokens REAL, summarizer_cost_usd REAL, net_saving_usd REAL, shadow_requests REAL,
+     shadow_compactions REAL, shadow_saved_tokens REAL, shadow_saving_usd REAL, compactions REAL,
+     ledger_only REAL, summarizer_failures REAL, swaps REAL, waits REAL, waited_ms REAL, unpriced_calls REAL,
+     PRIMARY KEY (day, owner, model)
    ) WITHOUT ROWID;
    CREATE TABLE doomed (object TEXT PRIMARY KEY) WITHOUT ROWID;`,
 ];

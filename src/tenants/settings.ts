@@ -1,13 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { Refusal } from "../base/errors.ts";
 import type { PolicyFields } from "../compaction/policy.ts";
-import { masterKeys, wrapKeys } from "../sealing/master-keys.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
 import { append } from "./audit-log.ts";
 import { liveGrants } from "./grants.ts";
-import { changePolicy, checkPolicies, currentPolicies } from "./policies.ts";
+import { changePolicy, checkPolicies, currentPolicies, type PolicyVersion } from "./policies.ts";
 import { randomId, type Store } from "./store.ts";
-import type { TenantConfig, Webhook } from "./types.ts";
+import type { Grant, TenantConfig, Webhook } from "./types.ts";
 
 /** Without `key`, an upstream keeps the key that it had at the same URL. `null` removes it. */
 type UpstreamChange = Omit<Upstream, "key"> & { key?: string | null };
@@ -33,11 +32,27 @@ export function configOf(store: Store): TenantConfig {
   };
 }
 
+/** A tenant as its admins see it: without a secret. */
+export interface Description {
+  name: string;
+  id: string;
+  created_at: string;
+  upstreams: (Omit<Upstream, "key"> & { has_key: boolean })[];
+  plaintext: Grant[];
+  policies: PolicyVersion;
+}
+
+export function describe(store: Store): Description {
+  const { name, id, createdAt } = store.record;
+  const upstreams = store.sealedList<Upstream>("upstreams").map(({ key, ...rest }) => ({ ...rest, has_key: !!key }));
+  return { name, id, created_at: createdAt, upstreams, plaintext: liveGrants(store), policies: currentPolicies(store) };
+}
+
 function setUpstreams(store: Store, actor: string, changes: UpstreamChange[]): void {
   const before = store.sealedList<Upstream>("upstreams");
   const after = changes.map(({ key, ...upstream }): Upstream => {
     const kept = before.find(({ name, url }) => name === upstream.name && url === upstream.url)?.key;
-    return { ...upstream, key: key === null ? undefined : (key ?? kept) };
+    return { ...upstream, key: key === undefined ? kept : key || undefined };
   });
   if (JSON.stringify(before) === JSON.stringify(after)) return;
   store.setSealedList("upstreams", after);
@@ -69,14 +84,4 @@ export function removeWebhook(store: Store, actor: string, id: string): void {
   if (others.length === webhooks.length) throw new Refusal(404, "unknown_webhook", "There is no webhook with this id.");
   store.setSealedList("webhooks", others);
   append(store, { actor, action: "webhook.removed", details: { webhook: id } });
-}
-
-/** Wraps the data keys under the newest master key, and says whether they were under another. */
-export function rewrap(store: Store, actor: string): boolean {
-  const { record } = store;
-  if (record.wrapped.master === masterKeys()[0].id) return false;
-  const wrapped = wrapKeys(record.id, store.dataKeys);
-  store.storage.kv.put("tenant", { ...record, wrapped });
-  append(store, { actor, action: "master_key.rotated", details: { from: record.wrapped.master, to: wrapped.master } });
-  return true;
 }

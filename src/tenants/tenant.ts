@@ -1,17 +1,36 @@
 import { DurableObject } from "cloudflare:workers";
 import type { AuditEntry } from "./audit-chain.ts";
-import { type AuditQuery, append, listAudit } from "./audit-log.ts";
+import { type AuditQuery, append, listAudit, verifyAudit } from "./audit-log.ts";
 import { destroy, eraseDoomed } from "./deletion.ts";
 import { createGrant, type Disclosure, disclose, endGrants, type GrantRequest } from "./grants.ts";
 import type { KeyRole } from "./key-text.ts";
-import { type ApiKeys, apiKeys, countRequest, createKey, findKey, type KeyInfo, revokeKey } from "./keys.ts";
-import type { Page } from "./paging.ts";
-import { changePolicy, type PolicyChange, type PolicyVersion } from "./policies.ts";
+import { type ApiKeys, apiKeys, countRequest, createKey, findKey, type KeyInfo, listKeys, revokeKey } from "./keys.ts";
+import { type Page, type PageQuery, pageOf } from "./paging.ts";
+import { changePolicy, currentPolicies, type PolicyChange, type PolicyVersion, policyHistory } from "./policies.ts";
+import { pricesFor, recordReport } from "./reports.ts";
+import { type Wrapping, wrapping } from "./rotation.ts";
 import { hasTables, migrate } from "./schema.ts";
-import { changeTenant, configOf, type TenantChange } from "./settings.ts";
+import {
+  addWebhook,
+  changeTenant,
+  configOf,
+  type Description,
+  describe,
+  removeWebhook,
+  type TenantChange,
+} from "./settings.ts";
 import { recordOf, Store, unknownTenant } from "./store.ts";
-import { recordReport } from "./thread-list.ts";
-import type { AuditEvent, Grant, TenantConfig, ThreadReport } from "./types.ts";
+import { findThread, listThreads, type ThreadQuery, type ThreadRow } from "./thread-list.ts";
+import type { AuditEvent, Grant, TenantConfig, ThreadReport, Webhook } from "./types.ts";
+import {
+  checkBudget,
+  listUsage,
+  type Overview,
+  overview,
+  type Usage,
+  type UsageQuery,
+  type UsageRange,
+} from "./usage.ts";
 
 export interface Snapshot {
   tenant: TenantConfig;
@@ -60,10 +79,16 @@ export class Tenant extends DurableObject {
     return this.#with((store) => disclose(store, key, about), tenantId);
   }
 
-  report(report: ThreadReport): "ok" | "gone" {
-    if (!this.#find(report.tenantId)) return "gone";
-    this.#with((store) => recordReport(store, report));
+  async report(report: ThreadReport): Promise<"ok" | "gone"> {
+    const before = this.#find(report.tenantId);
+    const prices = before && (await pricesFor(configOf(before), report));
+    if (!prices || recordOf(this.ctx.storage)?.id !== report.tenantId) return "gone";
+    this.#with((store) => recordReport(store, report, prices));
     return "ok";
+  }
+
+  checkBudget(dailyUsd: number): ReturnType<typeof checkBudget> {
+    return this.#with((store) => checkBudget(store, dailyUsd));
   }
 
   forgetThread(key: string): void {
@@ -94,8 +119,24 @@ export class Tenant extends DurableObject {
     await eraseDoomed(this.ctx.storage);
   }
 
+  describe(): Description {
+    return this.#with(describe);
+  }
+
+  wrapping(actor?: string): Wrapping | undefined {
+    return wrapping(this.ctx.storage, actor);
+  }
+
+  policyHistory(query: PageQuery): Page<PolicyVersion> {
+    return this.#with((store) => policyHistory(store, query));
+  }
+
   changePolicy(actor: string, change: PolicyChange): PolicyVersion {
     return this.#with((store) => changePolicy(store, actor, change));
+  }
+
+  listKeys(query: PageQuery): Page<KeyInfo> {
+    return this.#with((store) => listKeys(store, query));
   }
 
   createKey(actor: string, name: string, role: KeyRole): KeyInfo & { key: string } {
@@ -118,6 +159,38 @@ export class Tenant extends DurableObject {
     return this.#with((store) => listAudit(store, query));
   }
 
+  verifyAudit(): ReturnType<typeof verifyAudit> {
+    return this.#with(verifyAudit);
+  }
+
+  listWebhooks(): Omit<Webhook, "secret">[] {
+    return this.#with((store) => store.sealedList<Webhook>("webhooks").map(({ secret: _, ...rest }) => rest));
+  }
+
+  addWebhook(actor: string, request: Omit<Webhook, "id" | "secret">): Webhook {
+    return this.#with((store) => addWebhook(store, actor, request));
+  }
+
+  removeWebhook(actor: string, id: string): void {
+    this.#with((store) => removeWebhook(store, actor, id));
+  }
+
+  listThreads(query: ThreadQuery): Page<ThreadRow> {
+    return this.#with((store) => listThreads(store, query));
+  }
+
+  findThread(idOrName: string): ThreadRow {
+    return this.#with((store) => findThread(store, idOrName));
+  }
+
+  usage(query: UsageQuery): Usage {
+    return this.#with((store) => listUsage(store, query));
+  }
+
+  overview(range: UsageRange): Overview {
+    return this.#with((store) => overview(store, range, currentPolicies(store).policy.summarizer_daily_usd));
+  }
+
   /** On the directory only. */
   setListed(name: string, listed: boolean): void {
     if (listed) this.ctx.storage.kv.put(name, true);
@@ -125,7 +198,8 @@ export class Tenant extends DurableObject {
   }
 
   /** On the directory only. */
-  listNames(limit: number, startAfter?: string): string[] {
-    return [...this.ctx.storage.kv.list({ limit, startAfter })].map(([name]) => name);
+  listNames({ limit, cursor }: PageQuery): Page<string> {
+    const names = [...this.ctx.storage.kv.list({ limit: limit + 1, startAfter: cursor })].map(([name]) => name);
+    return pageOf(names, limit, (name) => name);
   }
 }

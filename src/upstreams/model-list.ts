@@ -14,7 +14,10 @@ const FRESH_MS = 6 * 3_600_000;
 const RETRY_MS = 300_000;
 
 // A router's own models are priced at -1.
-const perMillion = z.string().transform((usd) => Number(usd) * 1e6).pipe(z.number().min(0));
+const perMillion = z
+  .string()
+  .transform((usd) => Number(usd) * 1e6)
+  .pipe(z.number().min(0));
 const pricing = z
   .object({
     prompt: perMillion,
@@ -22,7 +25,12 @@ const pricing = z
     input_cache_read: perMillion.optional(),
     input_cache_write: perMillion.optional(),
   })
-  .transform((p) => ({ input: p.prompt, output: p.completion, cache_read: p.input_cache_read, cache_write: p.input_cache_write }));
+  .transform((p) => ({
+    input: p.prompt,
+    output: p.completion,
+    cache_read: p.input_cache_read,
+    cache_write: p.input_cache_write,
+  }));
 const listSchema = z.object({
   data: z.array(
     z.object({

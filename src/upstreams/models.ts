@@ -38,7 +38,11 @@ async function catalogued(upstream: Upstream | undefined, model: string): Promis
 }
 
 /** Never waits for the network: until the provider's list has come, the catalogue answers. */
-export async function windowOf(policy: Policy, upstream: Upstream | undefined, model: string): Promise<number | undefined> {
+export async function windowOf(
+  policy: Policy,
+  upstream: Upstream | undefined,
+  model: string,
+): Promise<number | undefined> {
   const ruled = policy.models?.find((rule) => rule.window_tokens && matches(rule.match, model))?.window_tokens;
   if (ruled) return ruled;
   const refresh = refreshList(upstream);
@@ -59,12 +63,17 @@ async function ratesOf(policy: Policy, upstream: Upstream | undefined, model: st
 }
 
 /** The policy's price, else the provider's list, else the catalogue. It may wait for the list. */
-export async function priceOf(policy: Policy, upstream: Upstream | undefined, model: string): Promise<Price | undefined> {
+export async function priceOf(
+  policy: Policy,
+  upstream: Upstream | undefined,
+  model: string,
+): Promise<Price | undefined> {
   const rates = await ratesOf(policy, upstream, model);
   if (!rates) return undefined;
   return ({ input, cached, cacheWrite, output }) => {
     const cost = (tokens: number, rate: Rate = rates.input): number =>
-      tokens * (typeof rate === "number" ? rate : (rate.tiers.findLast(({ start }) => input > start)?.price ?? rate.base));
+      tokens *
+      (typeof rate === "number" ? rate : (rate.tiers.findLast(({ start }) => input > start)?.price ?? rate.base));
     const fresh = Math.max(input - cached - cacheWrite, 0);
     const reading = cost(fresh) + cost(cached, rates.cache_read) + cost(cacheWrite, rates.cache_write);
     return (reading + cost(output, rates.output)) / 1e6;

@@ -1,0 +1,21 @@
+import { resolvePolicy } from "../../../compaction/policy.ts";
+import { overrideFor, type PolicyVersion } from "../../../tenants/policies.ts";
+import type { Handlers } from "../call.ts";
+import type { Reply } from "../schemas/index.ts";
+import type { policyOperations } from "../schemas/policies.ts";
+
+export function withEffective({ version, policy, overrides }: PolicyVersion, owner?: string): Reply<"getPolicy"> {
+  return { version, policy, overrides, effective: resolvePolicy(policy, overrideFor(overrides, owner)) };
+}
+
+export const policyHandlers: Handlers<keyof typeof policyOperations> = {
+  getPolicy: async ({ tenant, query }) => withEffective((await tenant.describe()).policies, query.owner),
+
+  patchPolicy: async ({ tenant, actor, query: { owner }, body }) =>
+    withEffective(await tenant.changePolicy(actor, { owner, patch: body }), owner),
+
+  putPolicy: async ({ tenant, actor, query: { owner }, body }) =>
+    withEffective(await tenant.changePolicy(actor, { owner, patch: body, replace: true }), owner),
+
+  policyHistory: ({ tenant, query }) => tenant.policyHistory(query),
+};

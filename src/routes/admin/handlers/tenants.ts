@@ -1,0 +1,77 @@
+import { log } from "../../../base/log.ts";
+import { masterKeys } from "../../../sealing/master-keys.ts";
+import { directory, tenantObject } from "../../../tenants/objects.ts";
+import { unknownTenant } from "../../../tenants/store.ts";
+import type { Call, Handlers } from "../call.ts";
+import { requireOperator } from "../principal.ts";
+import type { Reply } from "../schemas/index.ts";
+import type { tenantOperations } from "../schemas/tenants.ts";
+import { baseUrl, outboundUrl } from "../urls.ts";
+import { withEffective } from "./policies.ts";
+
+async function getTenant({ tenant }: Pick<Call<"getTenant">, "tenant">): Promise<Reply<"getTenant">> {
+  const { policies, ...description } = await tenant.describe();
+  return { ...description, ...withEffective(policies) };
+}
+
+async function rotation({ query }: Call<"rotate">, actor?: string): Promise<Reply<"rotate">> {
+  const { data: names, next_cursor } = await directory().listNames(query);
+  const states = await Promise.all(names.map((name) => tenantObject(name).wrapping(actor)));
+  return { master_keys: masterKeys().map(({ id }) => id), data: states.flatMap((state) => state ?? []), next_cursor };
+}
+
+export const tenantHandlers: Handlers<keyof typeof tenantOperations> = {
+  whoAmI: async ({ principal }) => principal,
+
+  async listTenants({ query }) {
+    const { data, next_cursor } = await directory().listNames(query);
+    return { data: data.map((name) => ({ name })), next_cursor };
+  },
+
+  async putTenant({ tenant, params, actor, body }) {
+    const upstreams = body.upstreams?.map((one, at) => ({ ...one, url: baseUrl(one.url, `upstreams.${at}.url`) }));
+    await tenant.put(params.tenant, actor, { upstreams, policy: body.policy });
+    await directory().setListed(params.tenant, true);
+    return getTenant({ tenant });
+  },
+
+  getTenant,
+
+  async deleteTenant({ tenant, params }) {
+    const pending = await tenant.destroy();
+    await directory().setListed(params.tenant, false);
+    if (pending === undefined) throw unknownTenant();
+    // The tenant's own audit log went with it.
+    log("tenant_deleted", { tenant: params.tenant, threads_pending: pending });
+    return { deleted: true, threads_pending: pending };
+  },
+
+  listKeys: ({ tenant, query }) => tenant.listKeys(query),
+
+  createKey({ tenant, principal, actor, body }) {
+    // An admin who could make admin keys could act under another person's name.
+    if (body.role === "admin") requireOperator(principal);
+    return tenant.createKey(actor, body.name, body.role);
+  },
+
+  async revokeKey({ tenant, actor, params }) {
+    await tenant.revokeKey(actor, params.id);
+    return { deleted: true };
+  },
+
+  listGrants: async ({ tenant }) => ({ data: (await tenant.describe()).plaintext }),
+  grantPlaintext: ({ tenant, actor, body }) => tenant.createGrant(actor, body),
+  endPlaintext: async ({ tenant, actor }) => ({ ended: await tenant.endGrants(actor) }),
+
+  listWebhooks: async ({ tenant }) => ({ data: await tenant.listWebhooks() }),
+  addWebhook: ({ tenant, actor, body }) =>
+    tenant.addWebhook(actor, { ...body, url: outboundUrl(body.url, "url").href }),
+
+  async removeWebhook({ tenant, actor, params }) {
+    await tenant.removeWebhook(actor, params.id);
+    return { deleted: true };
+  },
+
+  getRotation: (call) => rotation(call),
+  rotate: (call) => rotation(call, call.actor),
+};

@@ -1,0 +1,50 @@
+import * as z from "zod";
+import { policySchema } from "../../../compaction/policy.ts";
+import { name, numberCursor, type Operation, page, pageQuery, time } from "./common.ts";
+
+const stored = z.object({
+  version: z.int().describe("Counts every change to the policy or to an override"),
+  policy: policySchema.describe("The fields that were set"),
+  overrides: z.array(z.object({ owner: z.string(), policy: policySchema })),
+});
+
+export const policiesSchema = stored.extend({
+  effective: policySchema.describe("The policy with its defaults, and with the override when an owner was named"),
+});
+
+const query = z.strictObject({
+  owner: name.optional().describe("The name of an API key: work on its override, not on the tenant's policy"),
+});
+// It is checked once it is merged, as a policy.
+const fields = z.record(z.string(), z.unknown());
+const path = "/admin/tenants/{tenant}/policy";
+
+export const policyOperations = {
+  getPolicy: { method: "get", path, summary: "Show the policy", access: "admin", query, reply: policiesSchema },
+  patchPolicy: {
+    method: "patch",
+    path,
+    summary: "Merge fields into the policy. Null unsets a field",
+    access: "admin",
+    query,
+    body: fields,
+    reply: policiesSchema,
+  },
+  putPolicy: {
+    method: "put",
+    path,
+    summary: "Replace the policy. An empty override is removed",
+    access: "admin",
+    query,
+    body: policySchema,
+    reply: policiesSchema,
+  },
+  policyHistory: {
+    method: "get",
+    path: "/admin/tenants/{tenant}/policy/history",
+    summary: "List the policy's versions, newest first",
+    access: "admin",
+    query: pageQuery.extend({ cursor: numberCursor }),
+    reply: page(stored.extend({ at: time, actor: z.string() })),
+  },
+} as const satisfies Record<string, Operation>;

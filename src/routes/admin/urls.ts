@@ -1,0 +1,32 @@
+import { env } from "cloudflare:workers";
+import { invalid } from "../../base/errors.ts";
+import { PRESETS } from "../../upstreams/presets.ts";
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+/** An address that the gateway may send to. */
+export function outboundUrl(text: string, param: string): URL {
+  const url = URL.parse(text);
+  if (!url) throw invalid(`${param}: expected a URL such as https://host/path`, param);
+  const local = url.protocol === "http:" && env.FOLDGATE_LOCAL === "true" && LOOPBACK.test(url.hostname);
+  if (url.protocol !== "https:" && !local) {
+    throw invalid(`${param}: must be https, or http on loopback when serving locally`, param);
+  }
+  if (url.username || url.password) throw invalid(`${param}: must not hold a user name or password`, param);
+  return url;
+}
+
+/** An upstream's base URL, from a URL or a preset's name. */
+export function baseUrl(text: string, param: string): string {
+  const preset = Object.entries(PRESETS).find(([name]) => name === text);
+  if (preset) return preset[1].url;
+  if (!text.includes(":")) {
+    throw invalid(
+      `${param}: expected a base URL such as https://host/v1, or ${Object.keys(PRESETS).join(", ")}`,
+      param,
+    );
+  }
+  const url = outboundUrl(text, param);
+  if (url.search || url.hash) throw invalid(`${param}: a base URL has no query or fragment`, param);
+  return url.origin + url.pathname.replace(/\/+$/, "");
+}

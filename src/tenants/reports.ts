@@ -1,0 +1,104 @@
+import { type Price, priceOf } from "../upstreams/models.ts";
+import { PRESETS, providerOf } from "../upstreams/presets.ts";
+import { upstreamFor } from "../upstreams/upstream.ts";
+import { policyFor } from "./policies.ts";
+import { type Comparison, countTurn, type Prices, startComparison } from "./saving.ts";
+import { isoTime, type Store } from "./store.ts";
+import type { ThreadRow } from "./thread-list.ts";
+import type { Compaction, TenantConfig, ThreadReport } from "./types.ts";
+import { addUsage, dayOf } from "./usage.ts";
+import type { UsageCounts } from "./usage-counts.ts";
+
+type Call = Compaction["calls"][number];
+
+/** How far a thread's reports have been counted. */
+interface Progress {
+  turn: number;
+  compaction: number;
+  comparison?: Comparison;
+}
+
+/** Looked up before a report is counted, so that the counting is one transaction. */
+export interface PriceList {
+  turns: Map<string, Prices>;
+  calls: Map<Call, Price | undefined>;
+}
+
+export function priceOfCall(
+  tenant: TenantConfig,
+  owner: string,
+  call: { upstream?: string; model: string },
+): Promise<Price | undefined> {
+  const upstream =
+    tenant.upstreams.find(({ name }) => name === call.upstream) ?? upstreamFor(tenant.upstreams, call.model);
+  return priceOf(policyFor(tenant, owner), upstream, call.model);
+}
+
+export async function pricesFor(tenant: TenantConfig, { owner, turns, compactions }: ThreadReport): Promise<PriceList> {
+  const prices: PriceList = { turns: new Map(), calls: new Map() };
+  for (const model of new Set(turns.map((turn) => turn.model))) {
+    const upstream = upstreamFor(tenant.upstreams, model);
+    const provider = upstream && providerOf(upstream.url);
+    const cheap =
+      policyFor(tenant, owner).summarizers?.[0] ??
+      (provider && { upstream: upstream.name, model: PRESETS[provider].cheapModel });
+    prices.turns.set(model, {
+      model: await priceOfCall(tenant, owner, { model }),
+      summarizer: cheap && (await priceOfCall(tenant, owner, cheap)),
+    });
+  }
+  for (const call of compactions.flatMap(({ calls }) => calls))
+    prices.calls.set(call, await priceOfCall(tenant, owner, call));
+  return prices;
+}
+
+function countCall(call: Call, price: Price | undefined): Partial<UsageCounts> {
+  const cost = price?.({ ...call, cacheWrite: 0 }) ?? 0;
+  return {
+    summarizer_input_tokens: call.input,
+    summarizer_output_tokens: call.output,
+    summarizer_cost_usd: cost,
+    net_saving_usd: -cost,
+    summarizer_failures: Number(call.failure !== undefined),
+    unpriced_calls: Number(!price),
+  };
+}
+
+/** Lists the thread and adds to the usage what is new in its report. */
+export function recordReport(store: Store, report: ThreadReport, prices: PriceList): void {
+  const created_at = isoTime(report.createdAt);
+  const [stored] = store.run<ThreadRow & { progress: string }>("SELECT * FROM threads WHERE id = ?", report.key);
+  if (stored && stored.created_at > created_at) return;
+  const known = stored?.created_at === created_at ? stored : undefined;
+  const row = known ?? { model: null, tokens: 0, unfolded_tokens: 0, requests: 0, compactions: 0, used_at: created_at };
+  const progress: Progress = known ? JSON.parse(known.progress) : { turn: -1, compaction: -1 };
+  const additions: Parameters<typeof addUsage>[1] = [];
+  const add = (at: number, model: string, counts: Partial<UsageCounts>): void => {
+    additions.push({ key: { day: dayOf(at), owner: report.owner, model }, counts });
+  };
+
+  for (const turn of report.turns) {
+    if (turn.id <= progress.turn) continue;
+    progress.turn = turn.id;
+    // The requests on a desk have nothing to do with each other.
+    const comparison = (report.listed && progress.comparison) || startComparison(turn);
+    progress.comparison = comparison;
+    add(turn.at, turn.model, countTurn(comparison, turn, prices.turns.get(turn.model) ?? {}));
+    Object.assign(row, { model: turn.model, tokens: turn.input, unfolded_tokens: turn.unfolded });
+    row.requests++;
+  }
+  for (const { id, at, outcome, calls } of report.compactions) {
+    if (id <= progress.compaction) continue;
+    progress.compaction = id;
+    for (const call of calls) add(at, call.model, countCall(call, prices.calls.get(call)));
+    if (outcome === "failed") continue;
+    add(at, row.model ?? "", { compactions: 1, ledger_only: Number(outcome === "ledger_only") });
+    row.compactions++;
+  }
+
+  addUsage(store, additions);
+  const { key: id, name, owner, listed, usedAt } = report;
+  const used_at = isoTime(Math.max(usedAt, Date.parse(row.used_at)));
+  const facts = { id, name, owner, listed: Number(listed), created_at, used_at, progress: JSON.stringify(progress) };
+  store.put("threads", { ...row, ...facts }, "REPLACE");
+}

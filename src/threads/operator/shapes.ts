@@ -1,0 +1,95 @@
+// What an operator sees of a thread. The admin API's schemas are built from these.
+import * as z from "zod";
+
+const time = z.iso.datetime();
+const itemNumber = z.int().describe("An item's number in the thread");
+
+export const sizePointSchema = z.object({
+  request: z.int(),
+  at: time,
+  tokens: z.int().describe("Input tokens that went upstream"),
+  cached_tokens: z.int(),
+  unfolded_tokens: z.int().describe("Estimate of the input had nothing been folded"),
+  trigger: z.int(),
+  checkpoint: z.string().nullable(),
+  swap: z.boolean(),
+  waited_ms: z.number(),
+});
+
+export const checkpointSchema = z.object({
+  id: z.string(),
+  parent: z.string().nullable(),
+  created_at: time,
+  swapped_at: time.nullable().describe("Null while it is only prepared"),
+  ledger_only: z.boolean(),
+  model: z.string().nullable().describe("The summarizer that wrote it"),
+  cost_usd: z.number().nullable().describe("An estimate. Null when the summarizer has no price"),
+  duration_ms: z.number(),
+  policy_version: z.int(),
+  folded_items: z.int(),
+  folded_tokens: z.int().describe("The size of the items that it stands in for"),
+  summary_tokens: z.int(),
+  ledger_tokens: z.int(),
+});
+
+export const threadFactsSchema = z.object({
+  items: z.int().describe("Items in the archive"),
+  series: z
+    .array(sizePointSchema)
+    .describe("Oldest first. A long thread is thinned, but keeps both sides of each swap"),
+  breakdown: z
+    .array(z.object({ kind: z.string(), tokens: z.int() }))
+    .describe("Estimate of where the newest request's tokens go, largest first"),
+  checkpoints: z.array(checkpointSchema).describe("Oldest first"),
+  failures: z.array(z.object({ at: time, model: z.string(), code: z.string() })).describe("Newest first"),
+  pins: z.array(z.object({ id: z.string(), created_at: time, tokens: z.int() })),
+});
+
+export const itemSchema = z.object({ number: itemNumber, role: z.string(), text: z.string() });
+
+export const checkpointTextSchema = z.object({
+  summary: z.string().describe("Empty in a ledger-only checkpoint"),
+  ledger: z.string(),
+});
+
+export const revealedSchema = checkpointTextSchema.extend({
+  checkpoint: checkpointSchema,
+  text: z.string().describe("The whole message, as the model gets it"),
+  items: z.array(itemSchema).describe("One page of the folded items, oldest first"),
+  next_cursor: z.string().nullable(),
+});
+
+export const traceSchema = z.object({
+  entered: z
+    .array(z.object({ number: itemNumber, role: z.string(), excerpt: z.string() }))
+    .describe("The first 20 items that hold the phrase. Case and spacing are ignored"),
+  matches: z.int().describe("How many items hold it"),
+  checkpoints: z.array(
+    z.object({
+      id: z.string(),
+      created_at: time,
+      swapped_at: time.nullable(),
+      status: z.enum(["seen", "lost", "not_yet"]).describe("not_yet: the phrase had not entered the thread"),
+      parts: z.array(z.enum(["head", "summary", "ledger", "pin", "reminder", "request", "tail"])),
+    }),
+  ),
+});
+
+export const pinSchema = z.object({ id: z.string(), created_at: time, text: z.string() });
+
+export const openedItemSchema = z.object({
+  checkpoint: z.string(),
+  dialect: z.enum(["responses", "chat", "messages"]),
+  items: z.array(z.unknown()).describe("All that the item stands for, as ordinary items of that dialect"),
+  text: z.string().describe("The checkpoint's message alone"),
+});
+
+export type SizePoint = z.infer<typeof sizePointSchema>;
+export type CheckpointInfo = z.infer<typeof checkpointSchema>;
+export type ThreadFacts = z.infer<typeof threadFactsSchema>;
+export type ShownItem = z.infer<typeof itemSchema>;
+export type CheckpointText = z.infer<typeof checkpointTextSchema>;
+export type Revealed = z.infer<typeof revealedSchema>;
+export type Trace = z.infer<typeof traceSchema>;
+export type ShownPin = z.infer<typeof pinSchema>;
+export type OpenedItem = z.infer<typeof openedItemSchema>;
