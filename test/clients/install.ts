@@ -1,0 +1,40 @@
+// Installs the clients, once for each version of the files that pin them.
+import { execFileSync, spawnSync } from "node:child_process";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { CACHE, CLIENTS } from "./sandbox.ts";
+
+type PythonTool = "hermes" | "openai" | "gguf";
+
+const run = (command: string, ...args: string[]) => execFileSync(command, args, { cwd: CLIENTS, stdio: "inherit" });
+
+function once(pins: string, folder: string, install: () => void) {
+  const stamp = join(folder, ".installed");
+  const wanted = readFileSync(pins, "utf8");
+  if (existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;
+  install();
+  writeFileSync(stamp, wanted);
+}
+
+export function installNodeClients() {
+  once(join(CLIENTS, "package-lock.json"), join(CLIENTS, "node_modules"), () => run("npm", "ci", "--no-audit"));
+}
+
+/** Each tool has its own environment, because Hermes pins an older `openai`. */
+const venv = (tool: PythonTool) => join(CACHE, `python-${tool}`);
+export const pythonProgram = (tool: PythonTool, program = "python") => join(venv(tool), "bin", program);
+export const isInstalled = (tool: PythonTool) => existsSync(join(venv(tool), ".installed"));
+
+/** A Python that Hermes accepts and that can make environments. */
+export function findPython() {
+  const probe = "import ensurepip, sys; assert (3, 11) <= sys.version_info < (3, 14)";
+  return ["python3", "python3.13", "python3.12", "python3.11"].find((name) => spawnSync(name, ["-c", probe]).status === 0);
+}
+
+export function installPythonTool(python: string, tool: PythonTool) {
+  const pins = join(CLIENTS, `python/${tool}.txt`);
+  once(pins, venv(tool), () => {
+    run(python, "-m", "venv", "--clear", venv(tool));
+    run(pythonProgram(tool), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r", pins);
+  });
+}
