@@ -1,0 +1,63 @@
+import type { Recording } from "./recording.ts";
+import { blocks, type Fields, fields, isFields, objects, text } from "./values.ts";
+
+export function isCodex(record: Fields): boolean {
+  return (record.type === "response_item" || record.type === "session_meta") && isFields(record.payload);
+}
+
+function words(item: Fields | undefined): string {
+  return blocks(item?.content)
+    .map((block) => text(block.text) ?? "")
+    .join("");
+}
+
+/** Codex wraps the context that it sends in the user's name. */
+function startsTurn(item: Fields): boolean {
+  return item.role === "user" && !/^\s*(?:<[a-z_]+>|# AGENTS\.md instructions)/.test(words(item));
+}
+
+function rollBack(items: Fields[], turns: number): Fields[] {
+  const starts = items.flatMap((item, at) => (startsTurn(item) ? [at] : []));
+  return turns > 0 ? items.slice(0, starts.at(-turns) ?? starts[0]) : items;
+}
+
+export function readCodex(records: Fields[]): Recording {
+  const meta = fields(records.find((record) => record.type === "session_meta")?.payload);
+  let whole: Fields[] = [];
+  let current: Fields[] = [];
+  let model: unknown;
+  for (const record of records) {
+    const payload = fields(record.payload);
+    if (record.type === "turn_context") model = payload.model ?? model;
+    else if (record.type === "response_item" && payload.type !== "ghost_snapshot") {
+      whole.push(payload);
+      current.push(payload);
+    } else if (payload.type === "thread_rolled_back") {
+      whole = rollBack(whole, Number(payload.num_turns));
+      current = rollBack(current, Number(payload.num_turns));
+    } else if (record.type === "compacted") {
+      const summary = text(payload.message) ?? "";
+      // The reply in which the model wrote the summary is logged like any other.
+      const last = whole.at(-1);
+      if (last?.role === "assistant" && words(last) && summary.endsWith(words(last))) whole.pop();
+      current = Array.isArray(payload.replacement_history)
+        ? objects(payload.replacement_history)
+        : [...current.filter((item) => item.role === "user"), { role: "user", content: summary }];
+      if (whole.length === 0) whole = [...current];
+    }
+  }
+  const parent = text(fields(meta.history_base).thread_id);
+  const prompt = text(fields(meta.base_instructions).text) ?? text(meta.base_instructions);
+  // Some models get the system prompt as an item.
+  const inHistory = prompt !== undefined && whole.slice(0, 5).some((item) => words(item) === prompt);
+  return {
+    format: "codex",
+    dialect: "responses",
+    request: { model, instructions: inHistory ? undefined : prompt },
+    whole,
+    current,
+    notes: parent
+      ? [`This is a fork. Its earlier history is in the rollout of thread ${parent}, and is left out.`]
+      : [],
+  };
+}

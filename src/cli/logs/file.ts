@@ -1,0 +1,47 @@
+import { readFileSync } from "node:fs";
+import { invalid } from "../../base/errors.ts";
+
+/** The JSON values of a file: one for a JSON document, one a line for JSON Lines. */
+export interface JsonFile {
+  values: unknown[];
+  /** Lines that are not JSON, numbered from 1. A client that is running, or was killed, leaves half a line. */
+  broken: number[];
+}
+
+function parse(text: string): { value: unknown } | { error: string } {
+  try {
+    return { value: JSON.parse(text) };
+  } catch (error) {
+    return { error: (error as Error).message };
+  }
+}
+
+function opensObject(text: string): boolean {
+  return /^\s*\{(?:[^\r\n]*[[{])?[ \t]*[\r\n]/.test(text);
+}
+
+/** The text of a file, or of standard input for `-`. */
+export function readText(path: string): string {
+  const bytes = readFileSync(path === "-" ? 0 : path);
+  const text = new TextDecoder().decode(bytes);
+  if (text.slice(0, 100).includes("\0")) throw invalid(`${path} is not UTF-8 text. Unpack it, or save it as UTF-8.`);
+  return text;
+}
+
+export function parseJsonFile(text: string, path: string): JsonFile {
+  if (!text.trim()) throw invalid(`${path} is empty.`);
+  const whole = parse(text);
+  if ("value" in whole) return { values: [whole.value], broken: [] };
+  const file: JsonFile = { values: [], broken: [] };
+  for (const [index, line] of text.split(/\r\n|[\r\n]/).entries()) {
+    if (!line.trim()) continue;
+    const parsed = parse(line);
+    if ("value" in parsed && typeof parsed.value === "object") file.values.push(parsed.value);
+    else file.broken.push(index + 1);
+  }
+  // The inner lines of a damaged JSON document may parse, and must not pass for the whole thread.
+  if (text.trimStart().startsWith("[") || file.broken.length > file.values.length || opensObject(text)) {
+    throw invalid(`${path} is neither JSON nor JSON Lines: ${whole.error}`);
+  }
+  return file;
+}
