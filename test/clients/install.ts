@@ -28,7 +28,9 @@ export const isInstalled = (tool: PythonTool) => existsSync(join(venv(tool), ".i
 /** A Python that Hermes accepts and that can make environments. */
 export function findPython() {
   const probe = "import ensurepip, sys; assert (3, 11) <= sys.version_info < (3, 14)";
-  return ["python3", "python3.13", "python3.12", "python3.11"].find((name) => spawnSync(name, ["-c", probe]).status === 0);
+  return ["python3", "python3.13", "python3.12", "python3.11"].find(
+    (name) => spawnSync(name, ["-c", probe]).status === 0,
+  );
 }
 
 export function installPythonTool(python: string, tool: PythonTool) {

@@ -15,5 +15,8 @@ if (python) {
 }
 
 const vitest = join(CLIENTS, "../../node_modules/vitest/vitest.mjs");
-const { status } = spawnSync(process.execPath, [vitest, "run", ...process.argv.slice(2)], { cwd: CLIENTS, stdio: "inherit" });
+const { status } = spawnSync(process.execPath, [vitest, "run", ...process.argv.slice(2)], {
+  cwd: CLIENTS,
+  stdio: "inherit",
+});
 process.exit(status ?? 1);

@@ -39,7 +39,12 @@ export function createSandbox() {
     /** Resolves to what the program printed. Rejects, with that output, when it fails. */
     run: (command: string, args: string[], env: Record<string, string> = {}) =>
       new Promise<string>((resolve, reject) => {
-        const options = { cwd: project, env: { ...ENVIRONMENT, HOME: home, ...env }, timeout: 240_000, maxBuffer: 2 ** 28 };
+        const options = {
+          cwd: project,
+          env: { ...ENVIRONMENT, HOME: home, ...env },
+          timeout: 240_000,
+          maxBuffer: 2 ** 28,
+        };
         execFile(command, args, options, (error, stdout, stderr) => {
           if (error) reject(Object.assign(new Error(`${error.message}\n${stdout.slice(-3000)}`), { stdout, stderr }));
           else resolve(stdout);
