@@ -54,7 +54,7 @@ export function createDataKeys(): DataKeys {
 /** Seals a tenant's data keys under the newest master key. */
 export function wrapKeys(tenantId: string, keys: DataKeys): WrappedKeys {
   const [master] = masterKeys();
-  const plain = JSON.stringify({ ...keys, storage: [...keys.storage], items: [...keys.items] });
+  const plain = Buffer.from(JSON.stringify({ ...keys, storage: [...keys.storage], items: [...keys.items] }));
   return { master: master.id, sealed: new Uint8Array(seal(master.bytes, `data-keys/${tenantId}`, plain)) };
 }
 

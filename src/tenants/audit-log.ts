@@ -1,11 +1,9 @@
-import { seal, unseal } from "../sealing/cipher.ts";
 import { type AuditEntry, type ChainCheck, checkChain, hashEntry } from "./audit-chain.ts";
 import { type Page, type PageQuery, pageOf, where } from "./paging.ts";
 import { isoTime, type Store } from "./store.ts";
 import type { AuditEvent } from "./types.ts";
 
 type Row = Omit<AuditEntry, "details"> & { details: string };
-type Head = Pick<AuditEntry, "seq" | "hash">;
 
 export interface AuditQuery extends PageQuery {
   order: "asc" | "desc";
@@ -17,14 +15,8 @@ export interface AuditQuery extends PageQuery {
   until?: string;
 }
 
-/** The newest entry is named under the tenant's key: whoever can only write to storage cannot rebuild the chain. */
-function sealedHead(store: Store): Head {
-  const sealed = store.storage.kv.get<Uint8Array>("audit-head");
-  return sealed ? JSON.parse(unseal(store.dataKeys.storage, "audit-head", sealed).toString()) : { seq: 0, hash: "" };
-}
-
 export function append(store: Store, event: AuditEvent): void {
-  const head = sealedHead(store);
+  const head = store.sealed("audit-head");
   const details = JSON.stringify(event.details ?? {});
   // SQLite does not give a lone surrogate back as it was, and the hash must cover what is read back.
   const entry = {
@@ -39,8 +31,7 @@ export function append(store: Store, event: AuditEvent): void {
   };
   const hash = hashEntry(entry);
   store.put("audit", { ...entry, details, hash });
-  const sealed = seal(store.dataKeys.storage, "audit-head", JSON.stringify({ seq: entry.seq, hash }));
-  store.storage.kv.put("audit-head", new Uint8Array(sealed));
+  store.setSealed("audit-head", { seq: entry.seq, hash });
 }
 
 function entryOf(row: Row): AuditEntry {
@@ -69,7 +60,7 @@ export function verifyAudit(store: Store): ChainCheck & { valid: boolean } {
   const rows = store.storage.sql.exec<Row>(`SELECT ${COLUMNS} FROM audit ORDER BY seq`);
   const chain = checkChain(Iterator.from(rows).map(entryOf));
   if (chain.broken_at !== null) return { ...chain, valid: false };
-  const head = sealedHead(store);
+  const head = store.sealed("audit-head");
   if (head.hash === chain.head && head.seq > 0) return { ...chain, valid: true };
   // A sound chain that ends elsewhere was cut short, added to, or rebuilt from some entry on.
   const at = head.seq === chain.entries ? 1 : Math.min(head.seq, chain.entries) + 1;

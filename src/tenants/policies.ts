@@ -112,7 +112,7 @@ export function changePolicy(store: Store, actor: string, { owner, patch, replac
     next.overrides = current.overrides.filter((override) => override.owner !== owner);
     if (Object.keys(after).length > 0) next.overrides.push({ owner, policy: after });
   }
-  checkPolicies(next, store.sealedList("upstreams"));
+  checkPolicies(next, store.sealed("upstreams"));
   store.put("policies", { ...next, policy: JSON.stringify(next.policy), overrides: JSON.stringify(next.overrides) });
   append(store, {
     actor,

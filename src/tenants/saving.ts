@@ -3,8 +3,8 @@ import type { Price, Tokens } from "../upstreams/models.ts";
 import type { Turn } from "./types.ts";
 import type { UsageCounts } from "./usage-counts.ts";
 
-/** Where Codex compacts by itself with a model that it does not know: 90% of 272,000. */
-const UNKNOWN_CLIENT_LIMIT = 244_800;
+/** The window that Codex uses with OpenAI's models, though theirs may be larger, and with models that it does not know. */
+const CODEX_WINDOW = 272_000;
 const SUMMARY_TOKENS = 4_000;
 /** Tail, ledger and summary together, at their default budgets. */
 const KEPT_SHARE = 0.25;
@@ -58,7 +58,8 @@ function follow(state: Comparison, turn: Turn, limit: number, kept: number): Oth
 
 /** Without the gateway, the client compacts by itself, with its own model, from a history that is cached. */
 function baseline(state: Comparison, turn: Turn, price: Price | undefined): Partial<UsageCounts> {
-  const limit = turn.window > 0 ? turn.window * 0.9 : UNKNOWN_CLIENT_LIMIT;
+  const window = turn.window || CODEX_WINDOW;
+  const limit = 0.9 * (turn.model.includes("gpt-") ? Math.min(window, CODEX_WINDOW) : window);
   const kept = Math.round(Math.min(state.head, limit / 2)) + SUMMARY_TOKENS;
   const { tokens, compacted } = follow(state, turn, limit, kept);
   const own = { input: compacted, cached: state.warm ? compacted : 0, cacheWrite: 0, output: SUMMARY_TOKENS };

@@ -23,12 +23,12 @@ export function configOf(store: Store): TenantConfig {
     name: store.record.name,
     id: store.record.id,
     dataKeys: store.dataKeys,
-    upstreams: store.sealedList("upstreams"),
+    upstreams: store.sealed("upstreams"),
     policy,
     overrides: new Map(overrides.map((override) => [override.owner, override.policy])),
     policyVersion: version,
     grants: liveGrants(store),
-    webhooks: store.sealedList("webhooks"),
+    webhooks: store.sealed("webhooks"),
   };
 }
 
@@ -44,18 +44,18 @@ export interface Description {
 
 export function describe(store: Store): Description {
   const { name, id, createdAt } = store.record;
-  const upstreams = store.sealedList<Upstream>("upstreams").map(({ key, ...rest }) => ({ ...rest, has_key: !!key }));
+  const upstreams = store.sealed("upstreams").map(({ key, ...rest }) => ({ ...rest, has_key: !!key }));
   return { name, id, created_at: createdAt, upstreams, plaintext: liveGrants(store), policies: currentPolicies(store) };
 }
 
 function setUpstreams(store: Store, actor: string, changes: UpstreamChange[]): void {
-  const before = store.sealedList<Upstream>("upstreams");
+  const before = store.sealed("upstreams");
   const after = changes.map(({ key, ...upstream }): Upstream => {
     const kept = before.find(({ name, url }) => name === upstream.name && url === upstream.url)?.key;
     return { ...upstream, key: key === undefined ? kept : key || undefined };
   });
   if (JSON.stringify(before) === JSON.stringify(after)) return;
-  store.setSealedList("upstreams", after);
+  store.setSealed("upstreams", after);
   const upstreams = after.map(({ name, url }) => `${name}=${url}`).join(" ");
   const rekeyed = after.filter(({ name, key }) => key !== before.find((old) => old.name === name)?.key);
   const details = { upstreams, keys_changed: rekeyed.map(({ name }) => name).join(" ") };
@@ -65,23 +65,23 @@ function setUpstreams(store: Store, actor: string, changes: UpstreamChange[]): v
 export function changeTenant(store: Store, actor: string, { upstreams, policy }: TenantChange): void {
   if (upstreams) setUpstreams(store, actor, upstreams);
   changePolicy(store, actor, { patch: policy ?? {}, replace: policy !== undefined });
-  checkPolicies(currentPolicies(store), store.sealedList("upstreams"));
+  checkPolicies(currentPolicies(store), store.sealed("upstreams"));
 }
 
 export function addWebhook(store: Store, actor: string, request: Omit<Webhook, "id" | "secret">): Webhook {
-  const webhooks = store.sealedList<Webhook>("webhooks");
+  const webhooks = store.sealed("webhooks");
   if (webhooks.length >= 5) throw new Refusal(409, "too_many_webhooks", "A tenant has at most five webhooks.");
   const webhook = { ...request, id: randomId("hook"), secret: `whsec_${randomBytes(32).toString("base64")}` };
-  store.setSealedList("webhooks", [...webhooks, webhook]);
+  store.setSealed("webhooks", [...webhooks, webhook]);
   // A webhook's path is often its credential.
   append(store, { actor, action: "webhook.added", details: { webhook: webhook.id, host: new URL(webhook.url).host } });
   return webhook;
 }
 
 export function removeWebhook(store: Store, actor: string, id: string): void {
-  const webhooks = store.sealedList<Webhook>("webhooks");
+  const webhooks = store.sealed("webhooks");
   const others = webhooks.filter((webhook) => webhook.id !== id);
   if (others.length === webhooks.length) throw new Refusal(404, "unknown_webhook", "There is no webhook with this id.");
-  store.setSealedList("webhooks", others);
+  store.setSealed("webhooks", others);
   append(store, { actor, action: "webhook.removed", details: { webhook: id } });
 }

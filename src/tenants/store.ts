@@ -1,8 +1,19 @@
+import { Buffer } from "node:buffer";
 import { randomBytes } from "node:crypto";
 import { Refusal } from "../base/errors.ts";
 import { type DataKeys, seal, unseal } from "../sealing/cipher.ts";
 import { createDataKeys, unwrapKeys, type WrappedKeys, wrapKeys } from "../sealing/master-keys.ts";
+import type { Upstream } from "../upstreams/upstream.ts";
 import { migrate } from "./schema.ts";
+import type { Webhook } from "./types.ts";
+
+/** The values that are stored under the tenant's key. */
+interface Sealed {
+  upstreams: Upstream[];
+  webhooks: Webhook[];
+  /** The newest entry. Whoever can only write to storage cannot rebuild the chain to match it. */
+  "audit-head": { seq: number; hash: string };
+}
 
 export interface TenantRecord {
   id: string;
@@ -57,13 +68,13 @@ export class Store {
     this.run(`${verb} INTO ${table} (${columns}) VALUES (${columns.map(() => "?")})`, ...Object.values(row));
   }
 
-  /** A list that holds credentials. */
-  sealedList<T>(name: "upstreams" | "webhooks"): T[] {
-    const sealed = this.storage.kv.get<Uint8Array>(name);
-    return sealed ? JSON.parse(unseal(this.dataKeys.storage, name, sealed).toString()) : [];
+  sealed<Name extends keyof Sealed>(name: Name): Sealed[Name] {
+    const bytes = this.storage.kv.get<Uint8Array>(name);
+    const empty: Sealed = { upstreams: [], webhooks: [], "audit-head": { seq: 0, hash: "" } };
+    return bytes ? JSON.parse(unseal(this.dataKeys.storage, name, bytes).toString()) : empty[name];
   }
 
-  setSealedList(name: "upstreams" | "webhooks", list: object[]): void {
-    this.storage.kv.put(name, new Uint8Array(seal(this.dataKeys.storage, name, JSON.stringify(list))));
+  setSealed<Name extends keyof Sealed>(name: Name, value: Sealed[Name]): void {
+    this.storage.kv.put(name, new Uint8Array(seal(this.dataKeys.storage, name, Buffer.from(JSON.stringify(value)))));
   }
 }

@@ -164,7 +164,7 @@ export class Tenant extends DurableObject {
   }
 
   listWebhooks(): Omit<Webhook, "secret">[] {
-    return this.#with((store) => store.sealedList<Webhook>("webhooks").map(({ secret: _, ...rest }) => rest));
+    return this.#with((store) => store.sealed("webhooks").map(({ secret: _, ...rest }) => rest));
   }
 
   addWebhook(actor: string, request: Omit<Webhook, "id" | "secret">): Webhook {

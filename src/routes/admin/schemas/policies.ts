@@ -15,8 +15,16 @@ export const policiesSchema = stored.extend({
 const query = z.strictObject({
   owner: name.optional().describe("The name of an API key: work on its override, not on the tenant's policy"),
 });
-// It is checked once it is merged, as a policy.
-const fields = z.record(z.string(), z.unknown());
+
+/** The same object, in which any field may be null, at any depth outside a list. */
+function patchOf(object: z.ZodObject): z.ZodObject {
+  const fields = Object.entries(object.shape).map(([field, schema]) => {
+    const inner = schema.unwrap();
+    return [field, (inner instanceof z.ZodObject ? patchOf(inner) : inner).nullish()];
+  });
+  return z.strictObject(Object.fromEntries(fields));
+}
+
 const path = "/admin/tenants/{tenant}/policy";
 
 export const policyOperations = {
@@ -27,7 +35,7 @@ export const policyOperations = {
     summary: "Merge fields into the policy. Null unsets a field",
     access: "admin",
     query,
-    body: fields,
+    body: patchOf(policySchema),
     reply: policiesSchema,
   },
   putPolicy: {

@@ -1,0 +1,42 @@
+import { runInDurableObject } from "cloudflare:test";
+import { expect } from "vitest";
+import { loadTenant, report } from "../../../src/tenants/access.ts";
+import { tenantObject } from "../../../src/tenants/objects.ts";
+import type { ThreadReport, Turn } from "../../../src/tenants/types.ts";
+import type { TestTenant } from "../../support/worker.ts";
+
+export async function refusal(pending: Promise<Response>, status: number) {
+  const response = await pending;
+  const body: any = await response.json();
+  expect(response.status, JSON.stringify(body)).toBe(status);
+  return body.error;
+}
+
+export function inTenant<T>(name: string, work: (storage: DurableObjectStorage) => T | Promise<T>) {
+  return runInDurableObject(tenantObject(name), (_, state) => work(state.storage));
+}
+
+/** All that an object has stored, as text. */
+export function dump(storage: DurableObjectStorage) {
+  const tables = storage.sql.exec("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_cf_*'");
+  const rows = tables.toArray().flatMap(({ name }) => storage.sql.exec(`SELECT * FROM "${name}"`).toArray());
+  const readable = (_: string, value: any) =>
+    value instanceof ArrayBuffer || value instanceof Uint8Array ? new TextDecoder().decode(value) : value;
+  return JSON.stringify([...rows, ...storage.kv.list()], readable);
+}
+
+export function turn(id: number, fields: Partial<Turn> = {}): Turn {
+  const input = fields.input ?? 1_000;
+  const counts = { input, unfolded: input, added: input, cached: 0, cacheWrite: 0, output: 0, waitedMs: 0 };
+  const setting = { model: "big", mode: "on", trigger: 100_000, window: 0 } as const;
+  return { id, at: Date.now(), checkpoint: null, swap: false, ...setting, ...counts, ...fields };
+}
+
+export const threadKey = (number: number) => number.toString(16).padStart(24, "0");
+
+/** Reports as a thread's object would. */
+export async function reportThread(t: TestTenant, fields: Partial<ThreadReport>) {
+  const tenantId = fields.tenantId ?? (await loadTenant(t.name))?.id ?? "";
+  const thread = { key: threadKey(1), name: null, owner: "dev", listed: true, createdAt: 1_000, usedAt: Date.now() };
+  return report(t.name, { tenantId, ...thread, turns: [], compactions: [], ...fields });
+}
