@@ -2,7 +2,7 @@ const MASK = "[masked]";
 
 /** The end of a name whose value is a secret. `max_tokens` and `tokenizer` are not. */
 const SECRET_NAME =
-  "(?:secret|token|passw(?:or)?d|passphrase|credentials?|(?:api|access|account|auth|client|encryption|license|master|private|secret|signing)[_-]?key(?:[_-]?(?:base|data))?)";
+  "(?:secret|token|passw(?:or)?d|passphrase|_pass|_pwd|credentials?|(?:api|access|account|auth|client|encryption|license|master|private|secret|signing)[_-]?key(?:[_-]?(?:base|data))?)";
 
 /** What issuers put before their keys. */
 const KEY_PREFIX =
@@ -10,7 +10,7 @@ const KEY_PREFIX =
 
 /** A line may begin after an escaped newline too: tool arguments and many results are JSON text. */
 const WORD_START = String.raw`(?<=^|[^\w-]|\\[nrt])`;
-const LINE_START = String.raw`(?:^|\\n|["'])[ \t+-]{0,8}(?:\d{1,6}(?:[\t→:|]|\\t) ?)?`;
+const LINE_START = String.raw`(?:^|\\n|["']|\.env[\w.]{0,20}:)[ \t+-]{0,8}(?:\d{1,6}(?:[\t→:|]|\\t) ?)?`;
 const QUOTED = String.raw`\\?"[^"\n]{1,4096}?\\?"|'[^'\n]{1,4096}'`;
 const BARE = String.raw`(?:[^\s"'\\]|\\(?![nrt"]))`;
 

@@ -1,11 +1,12 @@
 // Agents name their tools differently but describe them alike, so calls are read by the shape of their arguments.
 import type { Action } from "./schema.ts";
-import { clip, fieldsOf, readable } from "./text.ts";
+import { clip, ends, fieldsOf, unescaped } from "./text.ts";
 
 const PATH_KEY = /^(?:(?:target|absolute|relative|notebook)_?)?(?:file_?)?(?:path|file|filename)s?$/i;
 const CHANGES = /edit|write|create|patch|replace|insert|delete|remove|rename|move|append|save/i;
 const READS = /read|view|open|cat\b/i;
 const PATCHED = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.{1,300})$/gm;
+const SCRIPTED_COMMAND = /\b(?:cmd|command)"?: ?("(?:[^"\\]|\\.)*")/;
 const SHELL_PATH = String.raw`["']?([\p{L}\p{N}_~./@-]{1,300}\.[a-zA-Z]\w{0,9})["']?(?=$|[\s;&|)])`;
 const SHELL_READ = new RegExp(
   String.raw`(?:^|[;&|] ?)(?:cat|head|tail|nl|sed -n) (?:[^\s<>|;&]{1,40} ){0,3}?${SHELL_PATH}`,
@@ -25,9 +26,15 @@ function found(text: string, pattern: RegExp): string[] {
   return Array.from(text.matchAll(pattern), (match) => (match[1] as string).trim());
 }
 
+/** Arguments that are a script which calls the tools, as Codex has its newer models write. */
+function scripted(script: string): Record<string, unknown> {
+  const cmd = SCRIPTED_COMMAND.exec(script.slice(0, 4_000))?.[1];
+  return { input: script.replaceAll("\\n", "\n"), ...(cmd && fieldsOf(`{"cmd":${cmd}}`)) };
+}
+
 /** The files that a call touches and the command that it runs. */
 export function readAction(name: string, input: string): Omit<Action, "id" | "item"> {
-  const fields = fieldsOf(input) ?? { input };
+  const fields = fieldsOf(input) ?? (/\btools\.\w/.test(input) ? scripted(input) : { input });
   const paths = Object.keys(fields)
     .filter((key) => PATH_KEY.test(key))
     .flatMap((key) => strings(fields[key]).map((path) => clip(path, 300)));
@@ -49,12 +56,10 @@ export function readAction(name: string, input: string): Omit<Action, "id" | "it
 
 /** The lines that say why a call failed, or undefined if nothing says that it did. */
 export function readFailure(result: { text: string; failed: boolean }): string | undefined {
-  const ends =
-    result.text.length > 8_000 ? `${result.text.slice(0, 4_000)}\n${result.text.slice(-4_000)}` : result.text;
-  const text = readable({ type: "result", id: "", text: ends.toWellFormed(), failed: false });
+  const text = unescaped(ends(result.text, 4_000));
   const code = (EXIT_CODE.exec(text.slice(0, 300)) ?? EXIT_CODE.exec(text.slice(-120)))?.[1];
   if (!result.failed && (code === undefined ? !REFUSAL.test(text) : code === "0")) return undefined;
-  const lines = text.split("\n").filter((line) => line.trim() && !(line.length < 40 && EXIT_CODE.test(line)));
+  const lines = text.split("\n").filter((line) => line.trim() && !(line.length < 80 && EXIT_CODE.test(line)));
   const errors = lines.filter((line) => ERROR_LINE.test(line));
   const telling = errors.length > 0 ? errors.slice(0, 3) : lines.slice(-2);
   return clip([...(code ? [`exit ${code}`] : []), ...telling].join(" | "), 240);

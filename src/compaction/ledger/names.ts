@@ -1,6 +1,6 @@
 import type { Part, View } from "../view.ts";
 import type { Ledger } from "./schema.ts";
-import { readable } from "./text.ts";
+import { ends, unescaped } from "./text.ts";
 
 /** The `n` of an escaped newline starts no word. */
 const WORD = /(?!(?<=\\)[nt][A-Z])\w[\w.-]{5,}/g;
@@ -24,15 +24,19 @@ const WEIGHTS: Record<Part["type"], number> = {
 };
 const HALF_LIFE_ITEMS = 400;
 
+/** The text in which a part's names are looked for. */
+export function readable(part: Part): string {
+  if (part.type === "media") return "";
+  return unescaped(ends(part.type === "call" ? part.input : part.text, READ_AT_EACH_END));
+}
+
 /** Counts the identifiers, file names and commit hashes of a text. */
 export function namesIn(text: string): Map<string, number> {
   const counts = new Map<string, number>();
   const count = (name: string): void => {
     if (name.length >= 6 && name.length <= 80) counts.set(name, (counts.get(name) ?? 0) + 1);
   };
-  const long = text.length > 2 * READ_AT_EACH_END;
-  const read = long ? `${text.slice(0, READ_AT_EACH_END)} ${text.slice(-READ_AT_EACH_END)}` : text;
-  for (const match of read.match(WORD) ?? []) {
+  for (const match of text.match(WORD) ?? []) {
     if (match.length > 200) continue;
     const word = match.replace(/[.-]+$/, "");
     if (DOTTED.test(word)) count(word);

@@ -2,9 +2,8 @@ import { estimateTokens } from "../tokens.ts";
 import type { View } from "../view.ts";
 import { fit } from "./fit.ts";
 import { HEADINGS, LINES, lineTokens, omittedLine } from "./lines.ts";
-import { namesIn } from "./names.ts";
+import { namesIn, readable } from "./names.ts";
 import type { Ledger } from "./schema.ts";
-import { readable } from "./text.ts";
 
 function section(heading: string, lines: string[]): string[] {
   return lines.length > 0 ? [[heading, ...lines].join("\n")] : [];

@@ -1,5 +1,3 @@
-import type { Part } from "../view.ts";
-
 /** A slice that parts no surrogate pair, since providers refuse half of one. */
 export function sliceWhole(text: string, from: number, to = text.length): string {
   const whole = (at: number): number => ((text.codePointAt(at - 1) ?? 0) > 0xffff ? at - 1 : at);
@@ -27,16 +25,14 @@ export function fieldsOf(text: string): Record<string, unknown> | undefined {
 const ESCAPED: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
 
 /** JSON text with its escapes undone, so that `\nfoo` is a line that starts with `foo`. Other text is left alone. */
-function unescaped(text: string): string {
+export function unescaped(text: string): string {
   if (!/^\s{0,8}(?:\[\s{0,8})?\{\s{0,12}"/.test(text)) return text;
   return text.replace(/\\(?:u([\da-fA-F]{4})|(["\\/nrt]))/g, (_, code: string | undefined, letter: string) =>
     code ? String.fromCharCode(Number.parseInt(code, 16)) : (ESCAPED[letter] ?? letter),
   );
 }
 
-/** A part as a person would read it. */
-export function readable(part: Part): string {
-  if (part.type === "media") return "";
-  if (part.type === "call") return `${part.name} ${unescaped(part.input)}`;
-  return part.type === "result" ? unescaped(part.text) : part.text;
+/** The first and the last `length` characters. */
+export function ends(text: string, length: number): string {
+  return text.length > 2 * length ? `${sliceWhole(text, 0, length)}\n${sliceWhole(text, text.length - length)}` : text;
 }
