@@ -40,3 +40,16 @@ export function installPythonTool(python: string, tool: PythonTool) {
     run(pythonProgram(tool), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r", pins);
   });
 }
+
+export const LLAMA_SERVER = join(CACHE, "llama/bin/llama-server");
+export const LLAMA_MODEL = join(CACHE, "llama/smollm2-135m-instruct.gguf");
+
+/** llama.cpp from conda-forge, through micromamba, and a small model from Hugging Face. */
+export function installLlama(python: string) {
+  if (!existsSync(LLAMA_SERVER)) {
+    run("micromamba", "create", "-y", "-q", "-p", join(CACHE, "llama"), "-c", "conda-forge", "llama.cpp=*=cpu*");
+  }
+  installPythonTool(python, "gguf");
+  const script = join(CLIENTS, "python/make_gguf.py");
+  once(script, join(CACHE, "llama"), () => run(pythonProgram("gguf"), script, LLAMA_MODEL));
+}

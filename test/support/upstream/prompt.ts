@@ -33,7 +33,7 @@ export function blocksOf(content: any): any[] {
   return Array.isArray(content) ? content : [];
 }
 
-/** The order of keys, cache markers and the short form of text content make no difference to a provider. */
+/** The order of keys, cache markers, a tool message's name and the short form of text content make no difference to a provider. */
 function canonical(value: any): string {
   if (Array.isArray(value)) return `[${value.map(canonical)}]`;
   if (typeof value !== "object" || value === null) return JSON.stringify(value);
@@ -51,7 +51,7 @@ export function preambleOf(body: any) {
 export function chain(body: any, items: any[]) {
   let last = hash(canonical(preambleOf(body)));
   return items.map((item) => {
-    last = hash(last + canonical(item));
+    last = hash(last + canonical(item.role === "tool" ? { ...item, name: null } : item));
     return last;
   });
 }

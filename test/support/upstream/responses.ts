@@ -30,6 +30,8 @@ function checkReasoning(items: any[]) {
     demand(!serial || ids.has(`rs_${serial}`), `Item '${item.id}' was provided without its required 'reasoning' item.`);
     demand(!ids.has(item.id), `Duplicate item found with id ${item.id}.`);
     if (item.id) ids.add(item.id);
+    // Some clients send a reasoning item without its id, which its encrypted content holds too.
+    else if (item.type === "reasoning") ids.add(item.encrypted_content?.replace("opaque-", "rs_"));
   }
 }
 

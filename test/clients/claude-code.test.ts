@@ -1,0 +1,54 @@
+import { expect, test } from "vitest";
+import { launchClaudeCode } from "./claude-code.ts";
+import { FINISHED, TASK, useJobs } from "./job.ts";
+
+const startJob = useJobs();
+
+async function start(trigger: number, env = {}) {
+  const job = await startJob({ trigger, call: (file_path) => ({ name: "Read", args: { file_path } }) });
+  const claude = launchClaudeCode(job.sandbox, {
+    ANTHROPIC_BASE_URL: job.origin,
+    ANTHROPIC_AUTH_TOKEN: job.key,
+    ...env,
+  });
+  return { job, claude };
+}
+
+const compactionsIn = (events: any[]) => events.flatMap((event) => event.compact_metadata?.trigger ?? []);
+
+test("Claude Code is compacted without knowing it, and continues later", async () => {
+  const { job, claude } = await start(25_000);
+  job.readThrough(2);
+  const { answer, events } = await claude(TASK);
+  expect(answer).toBe(FINISHED);
+  expect(compactionsIn(events)).toEqual([]);
+  job.readThrough(1);
+  expect((await claude("Read on.", "--continue")).answer).toBe(FINISHED);
+  job.expectCompacted(3);
+});
+
+test("Claude Code's /compact is answered by the cheap model, with its focus text", async () => {
+  const { job, claude } = await start(100_000);
+  job.read(12);
+  await claude(TASK);
+  for (const focus of ["the first parts", "the later parts"]) {
+    expect(compactionsIn((await claude(`/compact keep ${focus}`, "--continue")).events)).toEqual(["manual"]);
+    expect(job.upstream.summaryRequests.at(-1)?.raw).toContain(`keep ${focus}`);
+    job.read(12);
+    expect((await claude("Read on.", "--continue")).answer).toBe(FINISHED);
+  }
+  job.expectCompacted(2);
+  expect(JSON.stringify(job.sent.at(-1)?.body)).toContain("fg1.");
+});
+
+test("Claude Code's auto-compact is answered by the cheap model", async () => {
+  const { job, claude } = await start(200_000, {
+    CLAUDE_CODE_AUTO_COMPACT_WINDOW: "100000",
+    CLAUDE_AUTOCOMPACT_PCT_OVERRIDE: "60",
+  });
+  job.readThrough(2);
+  const { answer, events } = await claude(TASK);
+  expect(answer).toBe(FINISHED);
+  expect(compactionsIn(events)).toEqual(["auto", "auto"]);
+  job.expectCompacted(2);
+});

@@ -1,0 +1,43 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { isInstalled, pythonProgram } from "./install.ts";
+import { FINISHED, TASK, useJobs } from "./job.ts";
+
+const startJob = useJobs();
+
+const OFFLINE = `
+model_catalog: { enabled: false }
+security: { tirith_enabled: false, allow_lazy_installs: false }
+auxiliary: { title_generation: { enabled: false } }
+`;
+
+test.skipIf(!isInstalled("hermes")).each([
+  ["chat_completions", "chat"],
+  ["codex_responses", "responses"],
+])("Hermes Agent in %s mode is compacted, and continues later", async (mode, dialect) => {
+  const job = await startJob({ trigger: 24_000, call: (path) => ({ name: "read_file", args: { path } }) });
+  const config = `
+model:
+  provider: foldgate
+  default: deepseek-v4-pro
+  context_length: 1000000
+providers:
+  foldgate:
+    base_url: ${job.baseUrl}
+    key_env: FOLDGATE_API_KEY
+    api_mode: ${mode}
+compression:
+  enabled: false
+`;
+  job.sandbox.write(join(job.sandbox.home, ".hermes/config.yaml"), config + OFFLINE);
+  const hermes = (...args: string[]) =>
+    job.sandbox.run(pythonProgram("hermes", "hermes"), ["chat", "--quiet", ...args], { FOLDGATE_API_KEY: job.key });
+
+  job.readThrough(2);
+  expect(await hermes("--query", TASK)).toContain(FINISHED);
+  job.expectCompacted(2);
+  job.readThrough(1);
+  expect(await hermes("--query", "Read on.", "--continue")).toContain(FINISHED);
+  job.expectCompacted(3);
+  expect(new Set(job.upstream.requests.map((seen) => seen.dialect))).toEqual(new Set([dialect]));
+});
