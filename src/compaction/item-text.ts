@@ -1,5 +1,9 @@
-import { fieldsOf } from "./ledger/text.ts";
+import { Buffer } from "node:buffer";
+import { fieldsOf, sliceWhole } from "./ledger/text.ts";
 import type { Part, View } from "./view.ts";
+
+/** Codex cuts the middle out of a tool result of more than 10 kB. */
+const PAGE_BYTES = 8_000;
 
 /** A part of an item as recall searches and shows it. */
 export interface Passage {
@@ -40,4 +44,25 @@ function passage(part: Part, role: View["role"]): Passage {
 
 export function passagesOf(view: View): Passage[] {
   return view.parts.map((part) => passage(part, view.role));
+}
+
+/** The passages of an item, in pages of about `PAGE_BYTES`. Joined, a passage's pieces are its exact text. */
+export function pagesOf(view: View): Passage[][] {
+  const pages: Passage[][] = [[]];
+  let room = PAGE_BYTES;
+  for (const { source, text } of passagesOf(view)) {
+    const bytesEach = Buffer.byteLength(text) / text.length || 1;
+    let at = 0;
+    do {
+      if (room < bytesEach * 2) {
+        pages.push([]);
+        room = PAGE_BYTES;
+      }
+      const piece = sliceWhole(text, at, at + Math.floor(room / bytesEach));
+      pages.at(-1)?.push({ source, text: piece });
+      at += piece.length;
+      room -= piece.length * bytesEach;
+    } while (at < text.length);
+  }
+  return pages;
 }

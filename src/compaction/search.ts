@@ -6,10 +6,13 @@ import type { Entry } from "./view.ts";
 /** The best lines of one passage, whole and with the lines around them. */
 export interface Found extends Passage {
   item: number;
+  score: number;
 }
 
+type Numbered = Omit<Found, "score">;
+
 interface Line {
-  passage: Found;
+  passage: Numbered;
   from: number;
   to: number;
   /** As bits: the terms in the line, and those anywhere in its passage. */
@@ -80,17 +83,22 @@ export class Search {
   }
 
   results(limit: number): Found[] {
-    const chosen = new Map<Found, { terms: number; spans: [number, number][] }>();
+    const chosen = new Map<Numbered, { best: Line; spans: [number, number][] }>();
     for (const [, line] of this.#ranked()) {
       const result = chosen.get(line.passage);
       const size = result?.spans.reduce((sum, [from, to]) => sum + to - from, line.to - line.from) ?? 0;
-      if (!result && chosen.size < limit) chosen.set(line.passage, { terms: line.terms, spans: [withContext(line)] });
-      else if (result?.terms === line.terms && size < RESULT_CHARS) result.spans.push([line.from, line.to]);
+      if (!result && chosen.size < limit) chosen.set(line.passage, { best: line, spans: [withContext(line)] });
+      else if (result?.best.terms === line.terms && size < RESULT_CHARS) result.spans.push([line.from, line.to]);
     }
-    return [...chosen].map(([passage, { spans }]) => ({ ...passage, text: excerpt(passage.text, spans) }));
+    const score = this.#scorer();
+    return [...chosen].map(([passage, { best, spans }]) => ({
+      ...passage,
+      text: excerpt(passage.text, spans),
+      score: Number(score(best).toFixed(1)),
+    }));
   }
 
-  #scan(passage: Found): void {
+  #scan(passage: Numbered): void {
     const { text } = passage;
     const termsByEnd = new Map<number, number>();
     let nearby = 0;

@@ -1,14 +1,14 @@
-import type { Fields } from "./values.ts";
+import type { Json } from "../../base/json.ts";
 
 /**
  * The records that lead to the last one. Logs keep the branches that a user went back from. A record whose parent is
  * not named, or not in the file, follows the one before it.
  */
-export function lastBranch(records: Fields[], idKey: string, parentOf: (record: Fields) => unknown): Fields[] {
+export function lastBranch(records: Json[], idKey: string, parentOf: (record: Json) => unknown): Json[] {
   const positions = new Map(records.map((record, at) => [record[idKey], at]));
-  const branch: Fields[] = [];
+  const branch: Json[] = [];
   for (let at = records.length - 1; at >= 0; ) {
-    const record = records[at] as Fields;
+    const record = records[at] as Json;
     branch.push(record);
     const parent = parentOf(record);
     if (parent === null) break;

@@ -1,33 +1,34 @@
+import { asObject, asObjects, asString, isObject, type Json } from "../../base/json.ts";
+import { blocksOf } from "../../dialects/content.ts";
 import type { Recording } from "./recording.ts";
-import { blocks, type Fields, fields, isFields, objects, text } from "./values.ts";
 
-export function isCodex(record: Fields): boolean {
-  return (record.type === "response_item" || record.type === "session_meta") && isFields(record.payload);
+export function isCodex(record: Json): boolean {
+  return (record.type === "response_item" || record.type === "session_meta") && isObject(record.payload);
 }
 
-function words(item: Fields | undefined): string {
-  return blocks(item?.content)
-    .map((block) => text(block.text) ?? "")
+function words(item: Json | undefined): string {
+  return blocksOf(item?.content)
+    .map((block) => asString(block.text))
     .join("");
 }
 
 /** Codex wraps the context that it sends in the user's name. */
-function startsTurn(item: Fields): boolean {
+function startsTurn(item: Json): boolean {
   return item.role === "user" && !/^\s*(?:<[a-z_]+>|# AGENTS\.md instructions)/.test(words(item));
 }
 
-function rollBack(items: Fields[], turns: number): Fields[] {
+function rollBack(items: Json[], turns: number): Json[] {
   const starts = items.flatMap((item, at) => (startsTurn(item) ? [at] : []));
   return turns > 0 ? items.slice(0, starts.at(-turns) ?? starts[0]) : items;
 }
 
-export function readCodex(records: Fields[]): Recording {
-  const meta = fields(records.find((record) => record.type === "session_meta")?.payload);
-  let whole: Fields[] = [];
-  let current: Fields[] = [];
+export function readCodex(records: Json[]): Recording {
+  const meta = asObject(records.find((record) => record.type === "session_meta")?.payload);
+  let whole: Json[] = [];
+  let current: Json[] = [];
   let model: unknown;
   for (const record of records) {
-    const payload = fields(record.payload);
+    const payload = asObject(record.payload);
     if (record.type === "turn_context") model = payload.model ?? model;
     else if (record.type === "response_item" && payload.type !== "ghost_snapshot") {
       whole.push(payload);
@@ -36,24 +37,24 @@ export function readCodex(records: Fields[]): Recording {
       whole = rollBack(whole, Number(payload.num_turns));
       current = rollBack(current, Number(payload.num_turns));
     } else if (record.type === "compacted") {
-      const summary = text(payload.message) ?? "";
+      const summary = asString(payload.message);
       // The reply in which the model wrote the summary is logged like any other.
       const last = whole.at(-1);
       if (last?.role === "assistant" && words(last) && summary.endsWith(words(last))) whole.pop();
       current = Array.isArray(payload.replacement_history)
-        ? objects(payload.replacement_history)
+        ? asObjects(payload.replacement_history)
         : [...current.filter((item) => item.role === "user"), { role: "user", content: summary }];
       if (whole.length === 0) whole = [...current];
     }
   }
-  const parent = text(fields(meta.history_base).thread_id);
-  const prompt = text(fields(meta.base_instructions).text) ?? text(meta.base_instructions);
+  const parent = asString(asObject(meta.history_base).thread_id);
+  const prompt = asString(asObject(meta.base_instructions).text) || asString(meta.base_instructions);
   // Some models get the system prompt as an item.
-  const inHistory = prompt !== undefined && whole.slice(0, 5).some((item) => words(item) === prompt);
+  const inHistory = whole.slice(0, 5).some((item) => words(item) === prompt);
   return {
     format: "codex",
     dialect: "responses",
-    request: { model, instructions: inHistory ? undefined : prompt },
+    request: { model, instructions: inHistory ? undefined : prompt || undefined },
     whole,
     current,
     notes: parent

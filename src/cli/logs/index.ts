@@ -1,13 +1,13 @@
 import { invalid } from "../../base/errors.ts";
+import { asObjects, type Json } from "../../base/json.ts";
 import { isClaudeCode, readClaudeCode } from "./claude-code.ts";
 import { isCodex, readCodex } from "./codex.ts";
 import { parseJsonFile, readText } from "./file.ts";
 import { isPi, readPi } from "./pi.ts";
 import type { Recording } from "./recording.ts";
 import { isItem, readItems, readRequest } from "./request.ts";
-import { type Fields, objects } from "./values.ts";
 
-function recognize(records: Fields[]): Recording | undefined {
+function recognize(records: Json[]): Recording | undefined {
   if (records.some(isCodex)) return readCodex(records);
   if (records.some(isClaudeCode)) return readClaudeCode(records);
   if (records.some(isPi)) return readPi(records);
@@ -20,7 +20,7 @@ function recognize(records: Fields[]): Recording | undefined {
 /** Reads a Codex rollout, a Claude Code or pi log, a request body or a list of messages. */
 export function readRecording(path: string): Recording {
   const { values, broken } = parseJsonFile(readText(path), path);
-  const recording = recognize(objects(values.flat()));
+  const recording = recognize(asObjects(values.flat()));
   if (!recording?.whole.length) {
     const kinds = "a Codex rollout, a Claude Code or pi log, a request body or a list of messages";
     throw invalid(`${path} holds no messages. Expected ${kinds}.`);

@@ -1,33 +1,34 @@
+import { asObject, asString, isObject, type Json } from "../../base/json.ts";
+import { blocksOf } from "../../dialects/content.ts";
 import { branchNote, lastBranch } from "./branch.ts";
 import type { Recording } from "./recording.ts";
-import { blocks, type Fields, fields, isFields, text } from "./values.ts";
 
-export function isPi(record: Fields): boolean {
-  return record.type === "message" && isFields(record.message);
+export function isPi(record: Json): boolean {
+  return record.type === "message" && isObject(record.message);
 }
 
-function wireBlock(block: Fields): Fields {
+function wireBlock(block: Json): Json {
   if (block.type === "toolCall") return { type: "tool_use", id: block.id, name: block.name, input: block.arguments };
   if (block.type !== "image") return block;
   return { type: "image", source: { type: "base64", media_type: block.mimeType, data: block.data } };
 }
 
 /** Marked as other clients mark theirs, so that it does not count as typed. */
-function added(words: string): Fields[] {
+function added(words: string): Json[] {
   return [{ role: "user", content: [{ type: "text", text: `<system-reminder>\n${words}\n</system-reminder>` }] }];
 }
 
 function textOf(content: unknown): string {
-  return blocks(content)
-    .map((block) => text(block.text) ?? "")
+  return blocksOf(content)
+    .map((block) => asString(block.text))
     .join("\n");
 }
 
-function wireMessages(record: Fields): Fields[] {
-  if (record.type === "branch_summary") return added(text(record.summary) ?? "");
+function wireMessages(record: Json): Json[] {
+  if (record.type === "branch_summary") return added(asString(record.summary));
   if (record.type === "custom_message") return added(textOf(record.content));
-  const message = fields(record.message);
-  const content = blocks(message.content).map(wireBlock);
+  const message = asObject(record.message);
+  const content = blocksOf(message.content).map(wireBlock);
   switch (message.role) {
     case "user":
     case "assistant":
@@ -43,7 +44,7 @@ function wireMessages(record: Fields): Fields[] {
   }
 }
 
-export function readPi(all: Fields[]): Recording {
+export function readPi(all: Json[]): Recording {
   const entries = all.filter((record) => record.type !== "session");
   const records = lastBranch(entries, "id", (record) => record.parentId);
   const at = records.findLastIndex((record) => record.type === "compaction");
@@ -57,9 +58,9 @@ export function readPi(all: Fields[]): Recording {
   return {
     format: "pi",
     dialect: "messages",
-    request: { model: records.map((record) => fields(record.message).model).findLast(Boolean) },
+    request: { model: records.map((record) => asObject(record.message).model).findLast(Boolean) },
     whole,
-    current: at < 0 ? whole : [...added(text(summary) ?? ""), ...kept],
+    current: at < 0 ? whole : [...added(asString(summary)), ...kept],
     notes: branchNote(entries.filter(isPi).length - records.filter(isPi).length),
   };
 }

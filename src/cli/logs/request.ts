@@ -1,29 +1,29 @@
+import { asObjects, isObject, type Json } from "../../base/json.ts";
 import type { Recording } from "./recording.ts";
-import { type Fields, isFields, objects } from "./values.ts";
 
 const RESPONSES_TYPE = /^(?:reasoning|compaction|additional_tools|\w+_call(?:_output)?|(?:in|out)put_\w+)$/;
 const MESSAGES_BLOCK = /^(?:tool_use|tool_result|thinking|redacted_thinking|image|document|server_tool_use)$/;
 
-export function isItem(value: Fields): boolean {
+export function isItem(value: Json): boolean {
   return typeof value.role === "string" || RESPONSES_TYPE.test(String(value.type));
 }
 
 /** Messages that hold only text read the same in every dialect. */
-function dialectOf(items: Fields[], body: Fields): Recording["dialect"] {
+function dialectOf(items: Json[], body: Json): Recording["dialect"] {
   if (items.some((item) => item.role === "tool" || item.tool_calls)) return "chat";
-  const types = items.flatMap((item) => [item, ...objects(item.content)]).map(({ type }) => String(type));
+  const types = items.flatMap((item) => [item, ...asObjects(item.content)]).map(({ type }) => String(type));
   if (body.system !== undefined || types.some((type) => MESSAGES_BLOCK.test(type))) return "messages";
   return types.some((type) => RESPONSES_TYPE.test(type) && type !== "input_audio") ? "responses" : "chat";
 }
 
-export function readItems(items: Fields[]): Recording {
+export function readItems(items: Json[]): Recording {
   return { format: "messages", dialect: dialectOf(items, {}), request: {}, whole: items, current: items, notes: [] };
 }
 
 /** A request body, bare or under `body` as proxies and batch files keep it. */
-export function readRequest(value: Fields): Recording | undefined {
-  const { messages, input, ...request } = isFields(value.body) ? value.body : value;
-  const items = typeof input === "string" ? [{ role: "user", content: input }] : objects(messages ?? input);
+export function readRequest(value: Json): Recording | undefined {
+  const { messages, input, ...request } = isObject(value.body) ? value.body : value;
+  const items = typeof input === "string" ? [{ role: "user", content: input }] : asObjects(messages ?? input);
   if (!items.some(isItem)) return undefined;
   const dialect = messages === undefined ? "responses" : dialectOf(items, request);
   return { format: "request", dialect, request, whole: items, current: items, notes: [] };

@@ -1,3 +1,5 @@
+import { isObject, type Json, tryParse } from "../../base/json.ts";
+
 /** A slice that parts no surrogate pair, since providers refuse half of one. */
 export function sliceWhole(text: string, from: number, to = text.length): string {
   const whole = (at: number): number => ((text.codePointAt(at - 1) ?? 0) > 0xffff ? at - 1 : at);
@@ -13,13 +15,9 @@ export function clip(text: string, length: number): string {
 }
 
 /** The fields of a JSON object, or undefined for any other text. */
-export function fieldsOf(text: string): Record<string, unknown> | undefined {
-  if (!text.trimStart().startsWith("{")) return undefined;
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+export function fieldsOf(text: string): Json | undefined {
+  const value = tryParse(text);
+  return isObject(value) ? value : undefined;
 }
 
 const ESCAPED: Record<string, string> = { n: "\n", r: "\r", t: "\t" };

@@ -1,0 +1,75 @@
+// Scores what a compacted context still holds. It shares no rule with the ledger, whose work it measures.
+import { passagesOf } from "../../compaction/item-text.ts";
+import type { View } from "../../compaction/view.ts";
+
+export const LOOKAHEAD_REPLIES = 40;
+export const SHORT_MESSAGE = 500;
+
+const FILE_NAME = /(?<![\w-])[\w-]{1,75}\.[a-z]{1,5}\b/g;
+const WORD = /\b\w{6,80}\b/g;
+const NAME = /[a-z][A-Z]|[a-zA-Z\d]_[a-zA-Z\d]|^(?=.*\d)(?=.*[a-f])[\da-f]{7,40}$/;
+
+export interface Tally {
+  kept: number;
+  of: number;
+}
+
+export function textOf(view: View): string {
+  return passagesOf(view)
+    .map((passage) => passage.text)
+    .join("\n");
+}
+
+/** camelCase and snake_case words, file names with an extension and commit hashes, of 6 to 80 characters. */
+function names(text: string): Set<string> {
+  const files = (text.match(FILE_NAME) ?? []).filter((name) => name.length >= 6);
+  return new Set([...files, ...(text.match(WORD) ?? []).filter((word) => NAME.test(word))]);
+}
+
+export class Retention {
+  readonly names: Tally = { kept: 0, of: 0 };
+  readonly messages: Tally = { kept: 0, of: 0 };
+  readonly #views: View[];
+  readonly #before = new Set<string>();
+  readonly #typed: string[] = [];
+  #read = 0;
+
+  /** `views` is the whole thread. */
+  constructor(views: View[]) {
+    this.#views = views.map((view) => ({ ...view, parts: view.parts.filter((part) => part.type !== "reasoning") }));
+  }
+
+  /** Scores a swap: `context` went upstream in place of the items before `at`. Swaps come in order. */
+  score(at: number, context: string): void {
+    for (const view of this.#views.slice(this.#read, at)) {
+      for (const name of names(textOf(view))) this.#before.add(name);
+      for (const part of view.role === "user" ? view.parts : []) {
+        if (part.type === "text" && part.text.length < SHORT_MESSAGE) this.#typed.push(part.text.trim());
+      }
+    }
+    this.#read = at;
+    const held = names(context);
+    const needed = [...this.#usedAfter(at)].filter((name) => this.#before.has(name));
+    this.names.of += needed.length;
+    this.names.kept += needed.filter((name) => held.has(name)).length;
+    this.messages.of += this.#typed.length;
+    this.messages.kept += this.#typed.filter((text) => context.includes(text)).length;
+  }
+
+  /** The names that the next replies use in a tool call before anything has shown them again. */
+  *#usedAfter(at: number): Generator<string> {
+    const shown = new Set<string>();
+    let replies = 0;
+    for (const [index, view] of this.#views.slice(at).entries()) {
+      if (startsReply(this.#views, at + index) && ++replies > LOOKAHEAD_REPLIES) return;
+      const calls = view.parts.filter((part) => part.type === "call").map((call) => ({ ...call, name: "" }));
+      for (const name of names(textOf({ ...view, parts: calls }))) if (!shown.has(name)) yield name;
+      for (const name of names(textOf(view))) shown.add(name);
+    }
+  }
+}
+
+/** Whether the client sent a request for this item, holding all before it. */
+export function startsReply(views: View[], at: number): boolean {
+  return at > 0 && views[at]?.role === "model" && views[at - 1]?.role !== "model";
+}
