@@ -87,11 +87,11 @@ export function recordReport(store: Store, report: ThreadReport, prices: PriceLi
     Object.assign(row, { model: turn.model, tokens: turn.input, unfolded_tokens: turn.unfolded });
     row.requests++;
   }
-  for (const { id, at, outcome, calls } of report.compactions) {
+  for (const { id, at, outcome, checkpoint, calls } of report.compactions) {
     if (id <= progress.compaction) continue;
     progress.compaction = id;
     for (const call of calls) add(at, call.model, countCall(call, prices.calls.get(call)));
-    if (outcome === "failed") continue;
+    if (checkpoint === null) continue;
     add(at, row.model ?? "", { compactions: 1, ledger_only: Number(outcome === "ledger_only") });
     row.compactions++;
   }

@@ -9,6 +9,7 @@ import { tenantObject } from "../../tenants/objects.ts";
 import { auditHandlers } from "./handlers/audit.ts";
 import { policyHandlers } from "./handlers/policies.ts";
 import { tenantHandlers } from "./handlers/tenants.ts";
+import { threadHandlers } from "./handlers/threads.ts";
 import { usageHandlers } from "./handlers/usage.ts";
 import { identify, type Principal, requireOperator } from "./principal.ts";
 import type { Operation } from "./schemas/common.ts";
@@ -17,7 +18,7 @@ import { operations } from "./schemas/index.ts";
 type AdminEnv = { Variables: { principal: Principal } };
 type Handler = (call: never) => Promise<object>;
 
-const handlers = { ...tenantHandlers, ...policyHandlers, ...auditHandlers, ...usageHandlers };
+const handlers = { ...tenantHandlers, ...policyHandlers, ...auditHandlers, ...usageHandlers, ...threadHandlers };
 
 function refuse(c: Context, { status, code, message, param, retryAfter }: Refusal): Response {
   if (retryAfter !== undefined) c.header("retry-after", String(retryAfter));

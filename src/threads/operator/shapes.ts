@@ -18,7 +18,6 @@ export const sizePointSchema = z.object({
 
 export const checkpointSchema = z.object({
   id: z.string(),
-  parent: z.string().nullable(),
   created_at: time,
   swapped_at: time.nullable().describe("Null while it is only prepared"),
   ledger_only: z.boolean(),
@@ -63,7 +62,7 @@ export const traceSchema = z.object({
   entered: z
     .array(z.object({ number: itemNumber, role: z.string(), excerpt: z.string() }))
     .describe("The first 20 items that hold the phrase. Case and spacing are ignored"),
-  matches: z.int().describe("How many items hold it"),
+  matches: z.int().describe("How many different items hold it"),
   checkpoints: z.array(
     z.object({
       id: z.string(),

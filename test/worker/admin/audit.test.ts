@@ -100,7 +100,7 @@ test("any text keeps the chain sound, in storage and in an export", async () => 
   const t = await setUp();
   const { tenant } = await authenticate(t.key);
   const unit = fc.oneof(fc.constantFrom("\0", "\ud800", "\n", '"', "1"), fc.string({ unit: "binary", maxLength: 1 }));
-  for (const text of fc.sample(fc.string({ unit }), { seed: 5, numRuns: 60 })) {
+  for (const text of await fc.sample(fc.string({ unit }), { seed: 5, numRuns: 60 })) {
     await audit(tenant, { actor: text, action: "recall", thread: text, reason: text, details: { [text]: text } });
   }
   expect(await verify(t)).toMatchObject({ valid: true, ...checkChain(await exported(t)), entries: 64 });

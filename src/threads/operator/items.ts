@@ -1,0 +1,101 @@
+// Archived items as text, a page at a time.
+import type { Checkpoint } from "../../compaction/checkpoint.ts";
+import { numberOffset } from "../../compaction/draft.ts";
+import { passagesOf } from "../../compaction/item-text.ts";
+import type { Entry, View } from "../../compaction/view.ts";
+import { checkpointIn } from "../../dialects/item.ts";
+import { Branch } from "../archive.ts";
+import { findCheckpoint, lineage } from "../checkpoints.ts";
+import type { Store } from "../store.ts";
+import type { Latest } from "../turns.ts";
+import type { ShownItem } from "./shapes.ts";
+
+const PAGE_CHARACTERS = 1_000_000;
+
+export interface ItemPage {
+  items: ShownItem[];
+  /** The number of the first item of the next page. */
+  next: number | null;
+}
+
+export interface FoldedPage extends ItemPage {
+  /** The first of the checkpoint and its ancestors whose items this thread does not hold. */
+  missing: string | undefined;
+}
+
+/** The items before the first reply, and the checkpoint that the client sent back after them, if it did. */
+export interface Opening {
+  head: number;
+  returned?: Checkpoint;
+}
+
+export function openingOf(branch: Branch): Opening {
+  let head = 0;
+  for (const { role } of branch.views()) {
+    if (role === "model" || role === "checkpoint") break;
+    head++;
+  }
+  const [value] = branch.values(head, head + 1);
+  return { head, returned: value && checkpointIn(value) };
+}
+
+export function roleOf({ role, parts }: View): string {
+  if (parts.length > 0 && parts.every((part) => part.type === "result")) return "tool";
+  return role === "model" ? "assistant" : role;
+}
+
+/** What is not the item's own speech is labelled, such as `[tool call]`. */
+export function textOf(view: View): string {
+  const role = roleOf(view);
+  const passages = passagesOf(view).map(({ source, text }) => (source === role ? text : `[${source}] ${text}`));
+  return passages.join("\n\n");
+}
+
+function pageOf(entries: Iterable<Entry>, limit: number): ItemPage {
+  const items: ShownItem[] = [];
+  let characters = 0;
+  for (const { number, view } of entries) {
+    if (items.length >= limit || characters > PAGE_CHARACTERS) return { items, next: number };
+    const text = textOf(view);
+    items.push({ number, role: roleOf(view), text });
+    characters += text.length;
+  }
+  return { items, next: null };
+}
+
+/** A request that was carried past a returned checkpoint stands in the archive a second time, just after it. */
+function withoutCopies(store: Store, returned: Checkpoint | undefined, entries: Iterable<Entry>): Iterable<Entry> {
+  if (!returned) return entries;
+  const copies = findCheckpoint(store, returned.id)?.span.requests.length ?? 0;
+  return Iterator.from(entries).filter(({ number, view }) => number >= returned.next + copies || view.role !== "user");
+}
+
+/** What a checkpoint and its ancestors folded, from an item number on. */
+export function foldedItems(store: Store, id: string, from: number, limit: number): FoldedPage {
+  const { stretches, missing } = lineage(store, id);
+  const entries = Iterator.from(stretches).flatMap((one) => withoutCopies(store, one.returned, one.entries(from)));
+  return { ...pageOf(entries, limit), missing };
+}
+
+/** A history in three parts: its head, the id of a returned checkpoint that stands for the middle, and the rest. */
+export function historyItems(
+  store: Store,
+  { dialect, tip }: Latest,
+  from: number,
+): ItemPage & { head: ShownItem[]; returned?: string } {
+  const branch = new Branch(store, dialect, tip);
+  const { head, returned } = openingOf(branch);
+  const start = returned ? head + 1 : head;
+  const offset = numberOffset({ start }, returned);
+  const first = Math.max(from - offset, start);
+  const rest = branch.views(first).map((view, index) => ({ number: first + index + offset, view }));
+  return {
+    head: [...branch.views(0, head)].map((view, index) => ({
+      number: index + 1,
+      role: roleOf(view),
+      text: textOf(view),
+    })),
+    returned: returned?.next ? returned.id : undefined,
+    ...pageOf(withoutCopies(store, returned, rest), Infinity),
+  };
+}

@@ -1,0 +1,148 @@
+// Answers "why did the agent forget this?"
+import { digest } from "../../base/digest.ts";
+import type { Json } from "../../base/json.ts";
+import { type Checkpoint, renderCheckpoint } from "../../compaction/checkpoint.ts";
+import { numberOffset } from "../../compaction/draft.ts";
+import type { DialectName } from "../../dialects/dialect.ts";
+import { DIALECTS } from "../../dialects/index.ts";
+import { checkpointIn, viewOf } from "../../dialects/item.ts";
+import { isoTime } from "../../tenants/store.ts";
+import { itemsOf, type Segment } from "../archive.ts";
+import { allCheckpoints, loadCheckpoint, type StoredCheckpoint } from "../checkpoints.ts";
+import type { Position } from "../history.ts";
+import type { Store } from "../store.ts";
+import { latestOf, turnsSince } from "../turns.ts";
+import { swapTimes } from "./facts.ts";
+import { roleOf, textOf } from "./items.ts";
+import type { Trace } from "./shapes.ts";
+
+const MAX_ENTERED = 20;
+const CONTEXT_CHARACTERS = 100;
+/** The sections that follow the ledger, last first. */
+const NOTES = [
+  ["\n\n## Added by the operator\n", "reminder"],
+  ["\n\n## Reminder\n", "reminder"],
+  ["\n\n## Pinned by the operator\n", "pin"],
+] as const;
+
+type Place = Trace["checkpoints"][number]["parts"][number];
+type Hit = Trace["entered"][number] & { index: number; digest: string };
+
+/** What a history holds of the phrase. */
+interface Finding {
+  hits: Hit[];
+  /** The checkpoint that the client sent back in it. */
+  returned?: { id: string; holds: boolean };
+  /** Turns an index into an item's number. */
+  offset: number;
+}
+
+/** Searches histories. What they have in common is read once. */
+class Finder {
+  readonly #store: Store;
+  readonly #pattern: RegExp;
+  readonly #segments: Map<string, Segment>;
+  readonly #findings = new Map<string, Finding>();
+
+  constructor(store: Store, pattern: RegExp) {
+    this.#store = store;
+    this.#pattern = pattern;
+    this.#segments = new Map(
+      store
+        .rows<Segment>("SELECT * FROM segments")
+        .toArray()
+        .map((one) => [one.hash, one]),
+    );
+  }
+
+  /** Undefined for a history that is not archived here. */
+  along(dialect: DialectName, tip: Position): Finding | undefined {
+    const unread: Segment[] = [];
+    let segment = this.#segments.get(tip.hash);
+    for (; segment && !this.#findings.has(segment.hash); segment = this.#segments.get(segment.parent))
+      unread.push(segment);
+    for (const next of unread.reverse()) this.#findings.set(next.hash, this.#read(dialect, next));
+    return this.#findings.get(tip.hash);
+  }
+
+  #read(dialect: DialectName, segment: Segment): Finding {
+    const finding = { hits: [], offset: 1, ...this.#findings.get(segment.parent) };
+    const hits: Hit[] = [];
+    const values: Json[] = JSON.parse(itemsOf(this.#store, segment).toString());
+    for (const [position, value] of values.entries()) {
+      const index = segment.start + position;
+      const returned = checkpointIn(value);
+      if (returned) {
+        finding.returned = { id: returned.id, holds: this.#pattern.test(renderCheckpoint(returned)) };
+        finding.offset = numberOffset({ start: index + 1 }, returned);
+        continue;
+      }
+      const view = viewOf(DIALECTS[dialect], value);
+      const text = textOf(view);
+      const match = this.#pattern.exec(text);
+      if (!match) continue;
+      const around = text.slice(
+        Math.max(match.index - CONTEXT_CHARACTERS, 0),
+        match.index + match[0].length + CONTEXT_CHARACTERS,
+      );
+      // A copy, because a slice of a string keeps all of that string in memory.
+      const excerpt = structuredClone(around.toWellFormed());
+      hits.push({ index, number: index + finding.offset, role: roleOf(view), excerpt, digest: digest(text) });
+    }
+    return hits.length > 0 ? { ...finding, hits: [...finding.hits, ...hits] } : finding;
+  }
+}
+
+function placesInText(pattern: RegExp, { summary, facts }: Checkpoint): Place[] {
+  const texts: [Place, string][] = [];
+  let ledger = facts;
+  for (const [heading, place] of NOTES) {
+    const at = ledger.lastIndexOf(heading);
+    if (at < 0) continue;
+    texts.unshift([place, ledger.slice(at + heading.length)]);
+    ledger = ledger.slice(0, at);
+  }
+  texts.unshift(["summary", summary], ["ledger", ledger]);
+  return texts.flatMap(([place, text]) => (pattern.test(text) ? [place] : []));
+}
+
+function placesInHistory({ span }: StoredCheckpoint, hits: Hit[]): Place[] {
+  return hits.flatMap(({ index }): Place[] => {
+    if (index < span.head || span.controls.includes(index)) return ["head"];
+    if (span.requests.includes(index)) return ["request"];
+    return index >= span.at ? ["tail"] : [];
+  });
+}
+
+export function trace(store: Store, phrase: string): Trace {
+  const pattern = new RegExp(phrase.split(/\s+/).map(RegExp.escape).join("\\s+"), "iu");
+  const finder = new Finder(store, pattern);
+  const swaps = swapTimes(turnsSince(store));
+  const latest = latestOf(store);
+  const newest = latest && finder.along(latest.dialect, latest.tip);
+  const findings = new Set<Finding | undefined>();
+  const entered = new Set<string>();
+
+  const checkpoints = allCheckpoints(store).map((stored): Trace["checkpoints"][number] => {
+    const { id } = stored;
+    const own = finder.along(stored.dialect, stored.tip);
+    findings.add(own);
+    // A fork has its parent's checkpoints, and the items before their cuts within its own history.
+    const hits = own?.hits ?? newest?.hits.filter(({ index }) => index < stored.tip.end) ?? [];
+    const parts = [...new Set([...placesInHistory(stored, hits), ...placesInText(pattern, loadCheckpoint(store, id))])];
+    if (parts.length + hits.length > 0 || own?.returned?.holds || entered.has(own?.returned?.id ?? "")) entered.add(id);
+    const status = parts.length > 0 ? "seen" : entered.has(id) ? "lost" : "not_yet";
+    return { id, created_at: isoTime(stored.at), swapped_at: swaps.get(id) ?? null, status, parts };
+  });
+
+  // Head and tail come again in each history that starts from a summary item: the first of each text is what entered.
+  const hits = new Map<string, Hit>();
+  for (const finding of findings.add(newest))
+    for (const hit of finding?.hits ?? []) if (!hits.has(hit.digest)) hits.set(hit.digest, hit);
+  const first = [...hits.values()].sort((a, b) => a.number - b.number).slice(0, MAX_ENTERED);
+  return {
+    entered: first.map(({ number, role, excerpt }) => ({ number, role, excerpt })),
+    matches: hits.size,
+    checkpoints,
+  };
+}
