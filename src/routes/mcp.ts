@@ -1,5 +1,5 @@
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
-import { version } from "../../package.json" with { type: "json" };
+import manifest from "../../package.json" with { type: "json" };
 import { isRefusal } from "../base/errors.ts";
 import type { Caller } from "../tenants/types.ts";
 import { recallFor, recallSchema } from "../threads/recall.ts";
@@ -12,7 +12,7 @@ const DESCRIPTION =
 const MAX_BODY_BYTES = 64 * 1024;
 
 function serverFor(caller: Caller): McpServer {
-  const server = new McpServer({ name: "foldgate", version }, { capabilities: { tools: { listChanged: false } } });
+  const server = new McpServer({ name: "foldgate", version: manifest.version }, { capabilities: { tools: { listChanged: false } } });
   const annotations = { readOnlyHint: true, idempotentHint: true, openWorldHint: false };
   server.registerTool(
     "recall",
@@ -31,6 +31,6 @@ function serverFor(caller: Caller): McpServer {
 }
 
 /** Stateless: each request gets a server of its own, for the key that it carries. */
-export function serveMcp(caller: Caller, request: Request): Promise<Response> {
+export function handleMcp(request: Request, caller: Caller): Promise<Response> {
   return createMcpHandler(() => serverFor(caller), { maxRequestBodySize: MAX_BODY_BYTES }).fetch(request);
 }

@@ -19,9 +19,10 @@ const TAG_BYTES = 16;
 
 /** AES-256-GCM as format byte, nonce, ciphertext, tag. `context` says where it belongs: it opens nowhere else. */
 export function seal(key: Uint8Array, context: string, plain: Uint8Array | string): Buffer {
+  const bytes = typeof plain === "string" ? Buffer.from(plain) : plain;
   const nonce = randomBytes(NONCE_END - 1);
   const cipher = createCipheriv("aes-256-gcm", key, nonce).setAAD(Buffer.from(context));
-  return Buffer.concat([Buffer.of(FORMAT), nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
+  return Buffer.concat([Buffer.of(FORMAT), nonce, cipher.update(bytes), cipher.final(), cipher.getAuthTag()]);
 }
 
 /** Throws when the key or the context is wrong, or the bytes are damaged. */

@@ -1,3 +1,4 @@
+import { Refusal } from "../base/errors.ts";
 import { matches } from "../base/patterns.ts";
 
 export interface Upstream {
@@ -13,4 +14,11 @@ export interface Upstream {
 
 export function upstreamFor(upstreams: Upstream[], model: string): Upstream | undefined {
   return upstreams.find(({ models }) => !models || models.some((pattern) => matches(pattern, model)));
+}
+
+export function requireUpstream(upstreams: Upstream[], model: string): Upstream {
+  const upstream = upstreamFor(upstreams, model);
+  if (upstream) return upstream;
+  const message = `This tenant has no upstream for the model ${JSON.stringify(model)}. Its operator can add one.`;
+  throw new Refusal(400, "no_upstream", message, { param: "model" });
 }

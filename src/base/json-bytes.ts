@@ -1,0 +1,93 @@
+// Finds where JSON values end without decoding them. Whether a value is valid is for `parseSlice` to say.
+import type { Buffer } from "node:buffer";
+import { invalid, type Refusal } from "./errors.ts";
+
+const MAX_DEPTH = 256;
+/** Parsed, a short value takes dozens of times its bytes. */
+const MAX_VALUES = 500_000;
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const COMMA = 0x2c;
+export const OPEN_ARRAY = 0x5b;
+export const OPEN_OBJECT = 0x7b;
+const CLOSE_ARRAY = 0x5d;
+const CLOSE_OBJECT = 0x7d;
+
+export function broken(at: number, expected: string): Refusal {
+  return invalid(`The body is not valid JSON: expected ${expected} at byte ${at}.`);
+}
+
+function isSpace(byte: number | undefined): boolean {
+  return byte === 0x20 || byte === 0x0a || byte === 0x0d || byte === 0x09;
+}
+
+export function skipSpace(bytes: Uint8Array, from: number): number {
+  let at = from;
+  while (isSpace(bytes[at])) at++;
+  return at;
+}
+
+function skipString(bytes: Uint8Array, start: number): number {
+  for (let at = start + 1; at < bytes.length; at++) {
+    const byte = bytes[at];
+    if (byte === QUOTE) return at + 1;
+    if (byte === BACKSLASH) at++;
+  }
+  throw broken(bytes.length, "the end of a string");
+}
+
+/** The offset just past the value that starts at `start`. */
+export function skipValue(bytes: Uint8Array, start: number): number {
+  let depth = 0;
+  let values = 0;
+  let at = start;
+  while (at < bytes.length) {
+    const byte = bytes[at];
+    if (byte === QUOTE) {
+      at = skipString(bytes, at);
+      if (depth === 0) return at;
+      continue;
+    }
+    const closes = byte === CLOSE_ARRAY || byte === CLOSE_OBJECT;
+    if (depth === 0 && (closes || byte === COMMA || isSpace(byte))) return at;
+    at++;
+    if (closes) {
+      if (--depth === 0) return at;
+    } else if (byte === OPEN_ARRAY || byte === OPEN_OBJECT || byte === COMMA) {
+      if (byte !== COMMA && ++depth > MAX_DEPTH) throw invalid(`JSON is nested more than ${MAX_DEPTH} deep.`);
+      if (++values > MAX_VALUES) throw invalid(`One item or field holds more than ${MAX_VALUES} JSON values.`);
+    }
+  }
+  throw broken(at, "more");
+}
+
+/** Visits the members of the array or object at `start`. `member` returns where it stopped; so does this. */
+export function eachMember(bytes: Uint8Array, start: number, member: (at: number) => number): number {
+  const close = bytes[start] === OPEN_ARRAY ? CLOSE_ARRAY : CLOSE_OBJECT;
+  let at = skipSpace(bytes, start + 1);
+  if (bytes[at] === close) return at + 1;
+  for (;;) {
+    at = skipSpace(bytes, member(at));
+    if (bytes[at] === close) return at + 1;
+    if (bytes[at] !== COMMA) throw broken(at, `a comma or ${String.fromCharCode(close)}`);
+    at = skipSpace(bytes, at + 1);
+  }
+}
+
+/** The name of the object member at `start`, and where its value starts. */
+export function readName(bytes: Buffer, start: number): { name: string; value: number } {
+  if (bytes[start] !== QUOTE) throw broken(start, "a field name");
+  const end = skipString(bytes, start);
+  const colon = skipSpace(bytes, end);
+  if (bytes[colon] !== 0x3a) throw broken(colon, "a colon");
+  return { name: parseSlice(bytes, start, end) as string, value: skipSpace(bytes, colon + 1) };
+}
+
+export function parseSlice(bytes: Buffer, start: number, end: number): unknown {
+  try {
+    return JSON.parse(bytes.toString("utf8", start, end));
+  } catch {
+    throw broken(start, "a valid value");
+  }
+}

@@ -1,0 +1,117 @@
+import type { Checkpoint } from "./checkpoint.ts";
+import type { Cut } from "./cut.ts";
+import { emptyLedger, extendLedger, type Ledger, renderLedger } from "./ledger/index.ts";
+import type { Limits } from "./limits.ts";
+import { type Outline, sum } from "./outline.ts";
+import type { Entry, View } from "./view.ts";
+
+/** Items go to the ledger a few at a time, so that a long history is never all in memory. */
+const BATCH = 200;
+
+/** Where one fold lies in its history. It is all that a checkpoint needs of the outline. */
+export interface Span extends Cut {
+  head: number;
+  start: number;
+  end: number;
+  /** Tokens from `start` to the cut, less what stays. */
+  tokens: number;
+}
+
+export function spanOf(outline: Outline, cut: Cut): Span {
+  const { head, start, tokens } = outline;
+  const kept = [...cut.controls, ...cut.requests].reduce((all, index) => all + (tokens[index] ?? 0), 0);
+  return { ...cut, head, start, end: tokens.length, tokens: sum(tokens, start, cut.at) - kept };
+}
+
+/** A history's text, wherever it is held. */
+export interface Source {
+  read(from: number, to: number): Iterable<View>;
+  /** The checkpoint that the client sent back, which stands at the end of the head. */
+  returned?: Checkpoint;
+  /** What that checkpoint folded, from an item number on. Undefined when it is no longer held. */
+  earlier?: (from: number) => Iterable<Entry>;
+}
+
+/** A checkpoint of the same history that the new one continues. */
+export interface Base {
+  checkpoint: Checkpoint;
+  requests: number[];
+}
+
+/** A ledger-only checkpoint, and what the summarizer needs in order to complete it. */
+export interface Draft {
+  checkpoint: Checkpoint;
+  head: View[];
+  unsummarized(): Iterable<Entry>;
+}
+
+export interface DraftOptions {
+  id: string;
+  limits: Limits;
+  /** "none" starts again from the archive. Default: the checkpoint that the client sent back. */
+  base?: Base | "none";
+  /** Titled texts for the checkpoint: pins, the reminder. */
+  notes?: [title: string, text: string][];
+}
+
+/** Item numbers run on through a checkpoint that the client sent back. */
+export function numberOffset(span: Pick<Span, "start">, returned?: Checkpoint): number {
+  return returned?.next ? returned.next - span.start : 1;
+}
+
+export function draftCheckpoint(source: Source, span: Span, options: DraftOptions): Draft {
+  const { returned, earlier } = source;
+  const base = options.base === "none" ? undefined : options.base;
+  const previous = options.base === "none" && earlier ? undefined : (base?.checkpoint ?? returned);
+  const offset = numberOffset(span, returned);
+  const at = (indexes: number[]): Entry[] =>
+    indexes.flatMap((index) => [...source.read(index, index + 1)].map((view) => ({ number: index + offset, view })));
+
+  function* from(number: number): Generator<Entry> {
+    if (earlier && number < span.start + offset) yield* earlier(number);
+    let index = Math.max(number - offset, span.start);
+    for (const view of source.read(index, span.at)) yield { number: index++ + offset, view };
+  }
+
+  // A request is either carried whole or in the ledger, never both.
+  const carried = new Set(span.requests.map((index) => index + offset));
+  let ledger: Ledger = previous?.ledger ?? emptyLedger();
+  let batch = at(base?.requests ?? []);
+  const flush = (): void => {
+    const folded = batch.map((entry) => (carried.has(entry.number) ? onlyResults(entry) : entry));
+    ledger = extendLedger(ledger, folded, options.limits.ledger);
+    batch = [];
+  };
+  batch = batch.map(withoutResults);
+  for (const entry of from(previous?.next ?? 0)) if (batch.push(entry) >= BATCH) flush();
+  flush();
+
+  const head = [...source.read(0, span.head)];
+  const requests = at(span.requests).map((entry) => withoutResults(entry).view);
+  const visible = [...head, ...requests, ...source.read(span.at, span.end)];
+  const notes = (options.notes ?? []).map(([title, text]) => `## ${title}\n${text}`);
+  const checkpoint: Checkpoint = {
+    id: options.id,
+    summary: previous?.summary ?? "",
+    facts: [renderLedger(ledger, options.limits.ledger, visible), ...notes].join("\n\n"),
+    ledger,
+    next: span.at + offset,
+    summarized: previous?.summarized ?? 0,
+    folded: (returned?.folded ?? 0) + span.tokens,
+  };
+  return { checkpoint, head, unsummarized: () => from(checkpoint.summarized) };
+}
+
+// One message can hold both a request and tool results. The results are folded even while the request is carried.
+
+function onlyResults({ number, view }: Entry): Entry {
+  return { number, view: { ...view, parts: view.parts.filter((part) => part.type === "result") } };
+}
+
+function withoutResults({ number, view }: Entry): Entry {
+  return { number, view: { ...view, parts: view.parts.filter((part) => part.type !== "result") } };
+}
+
+export function withSummary(draft: Draft, summary: string): Checkpoint {
+  return { ...draft.checkpoint, summary, summarized: draft.checkpoint.next };
+}

@@ -1,0 +1,49 @@
+// The plaintext form of a summary item: the summary, the ledger, and a comment that holds the rest as JSON.
+import { asObject, type Json, tryParse } from "../base/json.ts";
+import { type Checkpoint, ledgerOnlyNotice } from "./checkpoint.ts";
+
+const REST_OPEN = "<!-- foldgate:1 ";
+const REST_CLOSE = " -->";
+const LEDGER_MARK = /<!-- foldgate:ledger (cmp_[0-9a-f]{32}) -->/;
+
+export function isPlaintext(text: string): boolean {
+  return text.includes(REST_OPEN) || LEDGER_MARK.test(text);
+}
+
+export function writePlaintext(checkpoint: Checkpoint, rest: Json): string {
+  const { summary, facts, ...numbers } = checkpoint;
+  // With its angle brackets escaped, nothing in the JSON can end the comment or look like a client's own tags.
+  const json = JSON.stringify({ ...rest, checkpoint: numbers })
+    .replaceAll("<", "\\u003c")
+    .replaceAll(">", "\\u003e");
+  const prose = summary.replaceAll("<!-- foldgate", "&lt;!-- foldgate") || ledgerOnlyNotice(checkpoint);
+  return `${prose}\n\n<!-- foldgate:ledger ${checkpoint.id} -->\n${facts}\n\n${REST_OPEN}${json}${REST_CLOSE}`;
+}
+
+export interface Plaintext {
+  summary: string;
+  facts: string;
+  /** The checkpoint's id, while its mark stands. */
+  id: string | undefined;
+  /** Empty when the comment was removed or no longer parses. */
+  rest: Json;
+  /** What follows the comment. */
+  after: string;
+}
+
+/** Reads whatever editing has left: any text is a summary. */
+export function readPlaintext(text: string): Plaintext {
+  const open = text.lastIndexOf(REST_OPEN);
+  const close = open < 0 ? -1 : text.indexOf(REST_CLOSE, open);
+  const rest = close < 0 ? undefined : tryParse(text.slice(open + REST_OPEN.length, close));
+  // A comment that does not parse stays in the text: the model can still read the newest steps out of it.
+  const prose = rest === undefined ? text : text.slice(0, open);
+  const mark = LEDGER_MARK.exec(prose);
+  return {
+    summary: prose.slice(0, mark?.index).trim(),
+    facts: mark ? prose.slice(mark.index + mark[0].length).replace(/^\r?\n|\r?\n\r?\n$/g, "") : "",
+    id: mark?.[1],
+    rest: asObject(rest),
+    after: rest === undefined ? "" : text.slice(close + REST_CLOSE.length).trim(),
+  };
+}

@@ -1,0 +1,146 @@
+import { Buffer } from "node:buffer";
+import { digest } from "../base/digest.ts";
+import { check } from "../base/errors.ts";
+import { asObjects, type Json } from "../base/json.ts";
+import { parseSlice } from "../base/json-bytes.ts";
+import { type Checkpoint, checkpointSchema, isEmpty, renderCheckpoint } from "../compaction/checkpoint.ts";
+import type { Facts } from "../compaction/outline.ts";
+import { estimateTokens } from "../compaction/tokens.ts";
+import type { Part, View } from "../compaction/view.ts";
+import { canonicalDigest } from "./canonical.ts";
+import { isShortenedCopy } from "./clients/injected.ts";
+import { cacheMarker, isThinking } from "./content.ts";
+import type { Dialect } from "./dialect.ts";
+
+/** An item as a slice of the bytes that it came in. */
+export interface Item {
+  source: Buffer;
+  start: number;
+  facts: ItemFacts;
+}
+
+export interface ItemFacts extends Facts {
+  /** It is a summary item or holds one, names a stored item, or asks for compaction. */
+  special: "packed" | "reference" | "trigger" | undefined;
+  /** Equal for a message and a client's rebuilt copy of it, and for two versions of one piece of injected context. */
+  likeness: string | undefined;
+  /** A copy of a user message that the client has cut short. */
+  shortened: boolean;
+  thinking: boolean;
+  cacheMarked: boolean;
+  checkpoint: Pick<Checkpoint, "id" | "folded"> | undefined;
+}
+
+/** Whose items are being read. Digests are salted, so they mean nothing outside the tenant. */
+export interface Scope {
+  dialect: Dialect;
+  salt: string;
+}
+
+/** A checkpoint stands in a history as an item of this type, which never leaves the gateway. */
+const CHECKPOINT = "foldgate.checkpoint";
+const SPECIAL_TYPES = new Map<unknown, ItemFacts["special"]>([
+  ["item_reference", "reference"],
+  ["compaction_trigger", "trigger"],
+]);
+const ITEM_TOKENS = 4;
+const MEDIA_TOKENS = 1_000;
+/** Enough of a piece of injected context to tell its kind: a tag or a heading. */
+const KIND_CHARACTERS = 20;
+
+export function bytesOf(item: Item): Buffer {
+  return item.source.subarray(item.start, item.start + item.facts.bytes);
+}
+
+export function parseItem(item: Item): Json {
+  return parseSlice(item.source, item.start, item.start + item.facts.bytes) as Json;
+}
+
+export function checkpointJson(checkpoint: Checkpoint): Json {
+  return { type: CHECKPOINT, checkpoint };
+}
+
+export function checkpointIn(value: Json): Checkpoint | undefined {
+  return value.type === CHECKPOINT ? check(checkpointSchema, value.checkpoint) : undefined;
+}
+
+export function viewOf(dialect: Dialect, value: Json): View {
+  const checkpoint = checkpointIn(value);
+  if (!checkpoint) return dialect.view(value);
+  return {
+    role: "checkpoint",
+    parts: isEmpty(checkpoint) ? [] : [{ type: "text", text: renderCheckpoint(checkpoint) }],
+  };
+}
+
+function partTokens(part: Part): number {
+  if (part.type === "call") return ITEM_TOKENS + estimateTokens(part.name) + estimateTokens(part.input);
+  if (part.type !== "media") return estimateTokens(part.text);
+  return part.kind === "image" ? MEDIA_TOKENS : Math.max(MEDIA_TOKENS, Math.round(part.url.length / 100));
+}
+
+export function viewTokens(view: View): number {
+  return view.parts.reduce((total, part) => total + partTokens(part), ITEM_TOKENS);
+}
+
+/** Facts are remembered, so an id in them has to be short. */
+function idsOf(parts: Part[], type: "call" | "result"): string[] {
+  const ids: string[] = [];
+  for (const part of parts) if (part.type === type) ids.push(part.id.length > 64 ? digest(part.id) : part.id);
+  return ids;
+}
+
+export function factsOf({ dialect, salt }: Scope, value: Json, bytes: number): ItemFacts {
+  const view = viewOf(dialect, value);
+  const { role, parts } = view;
+  const results = idsOf(parts, "result");
+  const typed =
+    role === "user" && parts.some((part) => part.type === "text" || (part.type === "media" && !results.length));
+  const isMessage = (role === "user" || role === "system") && results.length === 0;
+  const text = isMessage ? parts.map((part) => ("text" in part ? part.text.trim() : "")).join("") : "";
+  const checkpoint = checkpointIn(value);
+  return {
+    digest: canonicalDigest(salt + dialect.name, value),
+    role,
+    tokens: viewTokens(view),
+    bytes,
+    typed,
+    calls: idsOf(parts, "call"),
+    results,
+    special: dialect.unpack(value) ? "packed" : SPECIAL_TYPES.get(value.type),
+    likeness: text ? digest(salt + role + (typed ? text : text.slice(0, KIND_CHARACTERS))) : undefined,
+    shortened: role === "user" && isShortenedCopy(text),
+    thinking: role === "model" && asObjects(value.content).some(isThinking),
+    cacheMarked: cacheMarker(value) !== undefined,
+    checkpoint: checkpoint && !isEmpty(checkpoint) ? { id: checkpoint.id, folded: checkpoint.folded } : undefined,
+  };
+}
+
+/** The items with commas between them, in as few pieces as their sources allow. */
+export function joinItems(items: Item[]): Uint8Array[] {
+  const pieces: Uint8Array[] = [];
+  let first: Item | undefined;
+  let end = 0;
+  for (const item of items) {
+    if (first && (item.source !== first.source || item.start !== end + 1)) {
+      pieces.push(first.source.subarray(first.start, end), Buffer.from(","));
+      first = undefined;
+    }
+    first ??= item;
+    end = item.start + item.facts.bytes;
+  }
+  return first ? [...pieces, first.source.subarray(first.start, end)] : [];
+}
+
+/** The items as a JSON array. */
+export function arrayOf(items: Item[]): Buffer {
+  return Buffer.concat([Buffer.from("["), ...joinItems(items), Buffer.from("]")]);
+}
+
+/** JSON arrays, written without padding, as one. */
+export function joinArrays(arrays: Uint8Array[]): Buffer {
+  const members = arrays
+    .filter((array) => array.length > 2)
+    .flatMap((array) => [Buffer.from(","), array.subarray(1, -1)]);
+  return Buffer.concat([Buffer.from("["), ...members.slice(1), Buffer.from("]")]);
+}

@@ -1,0 +1,43 @@
+import { LRUCache } from "lru-cache";
+import type { Json } from "../base/json.ts";
+import { isEmpty, renderCheckpoint } from "../compaction/checkpoint.ts";
+import type { Cut } from "../compaction/cut.ts";
+import { cacheMarker, isThinking, withCacheMarker, withoutBlocks } from "./content.ts";
+import { checkpointIn, type Item, parseItem, type Scope } from "./item.ts";
+import { itemFromJson } from "./read-items.ts";
+
+const rendered = new LRUCache<string, Item>({ maxSize: 4 * 2 ** 20, sizeCalculation: (item) => item.facts.bytes });
+
+/** An edited item, or none when the edit leaves nothing. */
+export function edited(scope: Scope, item: Item, edit: (value: Json) => Json | undefined): Item[] {
+  const value = edit(parseItem(item));
+  return value ? [itemFromJson(scope, value)] : [];
+}
+
+/** The item without its thinking, which was bound to a history that a swap has changed. */
+export function unbound(scope: Scope, item: Item): Item[] {
+  return item.facts.thinking ? edited(scope, item, (value) => withoutBlocks(value, isThinking)) : [item];
+}
+
+/** Head, kept control items, the checkpoint, the request being worked on, tail. */
+export function splice(scope: Scope, history: Item[], head: number, cut: Cut, checkpoint: Item): Item[] {
+  const requests = cut.requests.flatMap((index) => {
+    const item = history[index] as Item;
+    if (item.facts.results.length === 0) return [item];
+    return edited(scope, item, (value) => withoutBlocks(value, (block) => block.type === "tool_result"));
+  });
+  const controls = cut.controls.map((index) => history[index] as Item);
+  return [...history.slice(0, head), ...controls, checkpoint, ...requests, ...history.slice(cut.at)];
+}
+
+/** The user message that a checkpoint goes upstream as. It takes over a cache marker from `marked`, a folded item. */
+export function checkpointMessage(scope: Scope, item: Item, marked?: Item): Item[] {
+  let message = rendered.get(item.facts.digest);
+  if (!message) {
+    const checkpoint = checkpointIn(parseItem(item));
+    if (!checkpoint || isEmpty(checkpoint)) return [];
+    message = itemFromJson(scope, scope.dialect.userMessage(renderCheckpoint(checkpoint).toWellFormed()));
+    rendered.set(item.facts.digest, message);
+  }
+  return marked ? edited(scope, message, (value) => withCacheMarker(value, cacheMarker(parseItem(marked)))) : [message];
+}

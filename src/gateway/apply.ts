@@ -1,0 +1,47 @@
+// Applies a plan to a request's history.
+import { Buffer } from "node:buffer";
+import type { Item } from "../dialects/item.ts";
+import { itemFromBytes } from "../dialects/read-items.ts";
+import { checkpointMessage, splice, unbound } from "../dialects/splice.ts";
+import type { Plan } from "../threads/plan.ts";
+import { callUpstream } from "../upstreams/call.ts";
+import { providerOf } from "../upstreams/presets.ts";
+import { requireUpstream } from "../upstreams/upstream.ts";
+import type { Incoming } from "./incoming.ts";
+
+/** DeepSeek binds thinking to nothing, and wants all of it back. */
+function bindsThinking({ model, upstream }: Incoming): boolean {
+  return !/deepseek/i.test(model) && !(upstream && providerOf(upstream.url) === "deepseek");
+}
+
+/** The whole history that the model is to see, with the checkpoint still as its own kind of item. */
+export function fold(incoming: Incoming, { applied, unbindBefore = 0 }: Plan): Item[] {
+  const { scope, lead, history, outline } = incoming;
+  const checkpoint =
+    applied && itemFromBytes(scope, Buffer.from(applied.item.buffer, applied.item.byteOffset, applied.item.length));
+  const items = checkpoint ? splice(scope, history, outline.head, applied.fold, checkpoint) : history;
+  const stale = items.length - (history.length - unbindBefore);
+  if (unbindBefore === 0 || !bindsThinking(incoming)) return lead.concat(items);
+  return lead.concat(
+    items.slice(0, stale).flatMap((item) => unbound(scope, item)),
+    items.slice(stale),
+  );
+}
+
+export function checkpointIdOf(folded: Item[]): string | null {
+  return folded.find(({ facts }) => facts.role === "checkpoint")?.facts.checkpoint?.id ?? null;
+}
+
+/** Sends folded items upstream, to `path` under the dialect's own. */
+export function send(incoming: Incoming, folded: Item[], path = ""): Promise<Response> {
+  const { scope, caller, body, history, request, model } = incoming;
+  const upstream = requireUpstream(caller.tenant.upstreams, model);
+  const at = folded.findIndex(({ facts }) => facts.role === "checkpoint");
+  const markers = (items: Item[]): Item[] => items.filter(({ facts }) => facts.cacheMarked);
+  const kept = new Set(markers(folded).map(({ facts }) => facts.digest));
+  const lost = at < 0 ? undefined : markers(history).findLast(({ facts }) => !kept.has(facts.digest));
+  const items = at < 0 ? folded : folded.toSpliced(at, 1, ...checkpointMessage(scope, folded[at] as Item, lost));
+  const query = request.url.includes("?") ? request.url.slice(request.url.indexOf("?")) : "";
+  const call = { path: scope.dialect.path + path + query, body: body.write(items, incoming.changes) };
+  return callUpstream(upstream, { ...call, headers: request.headers, signal: request.signal });
+}

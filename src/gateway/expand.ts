@@ -1,0 +1,103 @@
+// Turns a history that holds a summary item back into ordinary items around a checkpoint.
+import { Buffer } from "node:buffer";
+import { LRUCache } from "lru-cache";
+import { invalid, Refusal } from "../base/errors.ts";
+import { asObjects } from "../base/json.ts";
+import { withoutBlocks } from "../dialects/content.ts";
+import type { Packed } from "../dialects/dialect.ts";
+import { checkpointJson, type Item, parseItem, type Scope } from "../dialects/item.ts";
+import { itemFromJson, readItems } from "../dialects/read-items.ts";
+import type { DataKeys } from "../sealing/cipher.ts";
+import { assemble, type Contents, repeated } from "./assemble.ts";
+import { openItem } from "./open-item.ts";
+
+/** How many damaged items are passed over in one request. */
+const MAX_UNREADABLE = 100;
+
+export interface Expanded {
+  items: Item[];
+  /** The items that came out of the summary item. */
+  restored: Item[];
+  asText: boolean;
+}
+
+const opened = new LRUCache<string, Contents>({
+  maxSize: 8 * 2 ** 20,
+  sizeCalculation: ({ front, checkpoint, back, covers }) =>
+    [...front, checkpoint, ...back].reduce((all, item) => all + item.facts.bytes, covers.length),
+});
+
+function unreadable(scope: Scope, index: number, fault: string): Refusal {
+  const message =
+    `The summary item at ${scope.dialect.field}[${index}] does not open: ${fault}. Send it unchanged with a key of the ` +
+    "tenant that it was made for, send the history that it stood for, or remove it and go on without that history.";
+  return new Refusal(400, "invalid_encrypted_content", message, { param: `${scope.dialect.field}[${index}]` });
+}
+
+async function open(
+  scope: Scope,
+  keys: DataKeys,
+  item: Item,
+  token: string,
+): Promise<Contents | { fault: string; covers: number }> {
+  const known = opened.get(item.facts.digest);
+  if (known) return known;
+  const result = await openItem(keys, token);
+  if ("fault" in result) return result;
+  const { dialect = scope.dialect.name, front, checkpoint, back, covers } = result.content;
+  if (dialect !== scope.dialect.name) return { fault: `it holds a history of the ${dialect} API`, covers: Infinity };
+  // A plaintext item can have been edited to hold anything.
+  const read = (texts: string[]): Item[] =>
+    readItems(scope, Buffer.from(`[${texts.join(",")}]`)).items.filter(
+      ({ facts }) => !facts.special && facts.role !== "checkpoint",
+    );
+  const contents = {
+    front: read(front),
+    checkpoint: itemFromJson(scope, checkpointJson(checkpoint)),
+    back: read(back),
+    covers,
+  };
+  opened.set(item.facts.digest, contents);
+  return contents;
+}
+
+/** What else the summary item's message holds, less any block that the restored head has too. */
+function remainder(scope: Scope, { rest, asText }: Packed, front: Item[]): Item[] {
+  const blocks = asText
+    ? front.filter(({ facts }) => facts.role === "user").flatMap((item) => asObjects(parseItem(item).content))
+    : [];
+  const known = new Set(blocks.map((block) => block.text).filter(Boolean));
+  const message = rest && withoutBlocks(rest, (block) => known.has(block.text) && String(block.text).startsWith("<"));
+  return message ? [itemFromJson(scope, message)] : [];
+}
+
+function unpack(scope: Scope, item: Item): Packed {
+  return scope.dialect.unpack(parseItem(item)) as Packed;
+}
+
+/** Expands the newest summary item that opens. One that does not is left out if the history that it stood for is there. */
+export async function expand(scope: Scope, keys: DataKeys, sent: Item[]): Promise<Expanded> {
+  let items = sent;
+  for (let passed = 0; passed <= MAX_UNREADABLE; passed++) {
+    const index = items.findLastIndex(({ facts }) => facts.special === "packed");
+    const item = items[index];
+    if (!item) return { items, restored: [], asText: false };
+    const packed = unpack(scope, item);
+    const contents = await open(scope, keys, item, packed.token);
+    const before = items.slice(0, index);
+    const after = items.slice(index + 1);
+    if ("fault" in contents) {
+      const hasHistory = before.some(({ facts }) => facts.role === "model");
+      const hasEarlier = before.some(({ facts }) => facts.special === "packed");
+      if (!hasHistory || (before.length < contents.covers && !hasEarlier))
+        throw unreadable(scope, index, contents.fault);
+      items = [...before, ...remainder(scope, packed, []), ...after];
+      continue;
+    }
+    const copies = packed.asText ? repeated(contents.back, after) : new Set();
+    const rest = [...remainder(scope, packed, contents.front), ...after.filter((each) => !copies.has(each))];
+    const restored = [...contents.front, ...contents.back];
+    return { items: [...assemble(before, contents), ...rest], restored, asText: !!packed.asText };
+  }
+  throw invalid(`More than ${MAX_UNREADABLE} summary items in this request do not open.`, scope.dialect.field);
+}

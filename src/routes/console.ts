@@ -1,0 +1,3 @@
+export function serveConsole(_request: Request): Response {
+  return new Response(null, { status: 501 });
+}

@@ -1,0 +1,45 @@
+import { DIGEST_LENGTH, digest } from "../base/digest.ts";
+import type { Outline } from "../compaction/outline.ts";
+
+/** Names the first `end` items of a history. One hash covers them all, so the histories of a thread form a tree. */
+export type Position = { end: number; hash: string };
+
+/** Finds what hangs on a history's hashes. Only the positions that are asked about get hashed. */
+export class History {
+  readonly outline: Outline;
+  readonly length: number;
+  readonly #hashes = new Map<number, string>();
+
+  constructor(outline: Outline) {
+    this.outline = outline;
+    this.length = outline.tokens.length;
+  }
+
+  at(end: number): Position {
+    const hash = this.#hashes.get(end) ?? digest(this.outline.digests.slice(0, end * DIGEST_LENGTH));
+    this.#hashes.set(end, hash);
+    return { end, hash };
+  }
+
+  get tip(): Position {
+    return this.at(this.length);
+  }
+
+  /** The hash of the head and what follows it. Histories that can share a checkpoint share this. */
+  get root(): string {
+    return this.at(Math.min(this.outline.head + 1, this.length)).hash;
+  }
+
+  continues({ end, hash }: Position): boolean {
+    return end <= this.length && this.at(end).hash === hash;
+  }
+
+  /** The rows, read no further than needed, that this history continues. */
+  *along<T extends Position>(rows: Iterable<T>): Generator<T, undefined> {
+    for (const row of rows) if (this.continues(row)) yield row;
+  }
+
+  first<T extends Position>(rows: Iterable<T>): T | undefined {
+    return this.along(rows).next().value;
+  }
+}

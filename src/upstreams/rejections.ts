@@ -1,0 +1,19 @@
+import { asObject, type Json } from "../base/json.ts";
+
+/** Providers agree on no code for it. */
+const OVERFLOW =
+  /context_length_exceeded|exceeds the context (?:window|length)|maximum context length|prompt (?:is )?too long|request_too_large|input token count.{0,30}exceeds the maximum|exceeds the available context size|(?:greater|longer) than the context length/i;
+
+/** A refusal that changing the history can answer. `binding`: thinking was signed over another history. */
+export type Rejection = "overflow" | "binding";
+
+export function rejectionOf(status: number, text: string): Rejection | undefined {
+  if (status === 413 || (status !== 429 && OVERFLOW.test(text))) return "overflow";
+  return text.includes("bound to a different conversation") ? "binding" : undefined;
+}
+
+/** The error that an event or a 200 reply holds, as text. */
+export function errorIn(value: Json): string | undefined {
+  const error = value.error ?? asObject(value.response).error ?? (value.type === "error" ? value : undefined);
+  return error ? JSON.stringify(error) : undefined;
+}

@@ -1,0 +1,139 @@
+import { LRUCache } from "lru-cache";
+import { checkSummary, OVERSHOOT } from "../compaction/check-summary.ts";
+import type { Draft } from "../compaction/draft.ts";
+import type { CheapModel, Policy } from "../compaction/policy.ts";
+import { type Brief, IMAGE_PROMPT, summaryPrompt, takePart, transcribe } from "../compaction/prompt.ts";
+import { estimateTokens } from "../compaction/tokens.ts";
+import type { Prompt } from "../dialects/completion.ts";
+import { complete } from "./complete.ts";
+import { windowOf } from "./models.ts";
+import { PRESETS, providerOf } from "./presets.ts";
+import { type Upstream, upstreamFor } from "./upstream.ts";
+
+const TIMEOUT_SECONDS = 180;
+const ASSUMED_WINDOW = 128_000;
+/** Whatever a model's window, its summary of more than this gets thin. */
+const MAX_PART = 250_000;
+const MIN_PART = 250;
+const MAX_IMAGES = 20;
+const IMAGE_TOKENS = 400;
+
+/** One call to a cheap model, in counts. */
+export interface ModelCall {
+  upstream: string;
+  model: string;
+  input: number;
+  cached: number;
+  output: number;
+  failure?: string;
+}
+
+interface Link extends Omit<CheapModel, "upstream"> {
+  upstream: Upstream;
+}
+
+/** When each model that sent `Retry-After` may be called again. */
+const resting = new LRUCache<string, number>({ max: 1_000 });
+
+function link(upstreams: Upstream[], model: CheapModel): Link[] {
+  const named = upstreams.find(({ name }) => name === model.upstream);
+  const upstream = model.upstream ? named : upstreamFor(upstreams, model.model);
+  // With only the callers' own credentials there is no key that a summary may use.
+  return upstream && (upstream.key || !upstream.pass_credential) ? [{ ...model, upstream }] : [];
+}
+
+/** The summarizers of one tenant, tried in order for one checkpoint. */
+export class Summarizer {
+  readonly calls: ModelCall[] = [];
+  /** Seconds until the first of the resting models may be called again. */
+  retryAfter: number | undefined;
+  readonly #tenantId: string;
+  readonly #policy: Policy;
+  readonly #chain: Link[];
+  readonly #vision: Link | undefined;
+
+  constructor(tenant: { id: string; upstreams: Upstream[] }, policy: Policy) {
+    const { upstreams } = tenant;
+    const defaults = upstreams.flatMap(({ name, url }) => {
+      const provider = providerOf(url);
+      return provider ? link(upstreams, { upstream: name, model: PRESETS[provider].cheapModel }) : [];
+    });
+    this.#tenantId = tenant.id;
+    this.#policy = policy;
+    this.#chain = policy.summarizers?.flatMap((model) => link(upstreams, model)) ?? defaults.slice(0, 1);
+    this.#vision = policy.auxiliary?.vision ? link(upstreams, { model: policy.auxiliary.vision })[0] : undefined;
+  }
+
+  get isConfigured(): boolean {
+    return this.#chain.length > 0;
+  }
+
+  /** The draft's summary, or undefined when every model failed. A long span is read in parts, each adding to the last. */
+  async summarize(draft: Draft, brief: Brief): Promise<string | undefined> {
+    const images = await this.#describeImages(draft);
+    let blocks: string[] = [];
+    for (const entry of draft.unsummarized()) for (const block of transcribe(entry, images)) blocks.push(block);
+    let notes = draft.checkpoint.summary;
+    for (const model of this.#chain) {
+      const window =
+        model.window_tokens ?? (await windowOf(this.#policy, model.upstream, model.model)) ?? ASSUMED_WINDOW;
+      // The notes go in and come out, and the estimate of a part can be low.
+      const tokens = Math.min(brief.tokens, Math.round(window / 20));
+      let room = Math.max(MIN_PART, Math.min(MAX_PART, window * 0.8 - tokens * (2 * OVERSHOOT + 1) - 500));
+      for (;;) {
+        const rest = [...blocks];
+        const part = takePart(rest, room);
+        const prompt = { ...summaryPrompt({ ...brief, tokens }, notes, part), maxTokens: tokens * OVERSHOOT };
+        const summary = await this.#ask(model, prompt, brief.tokens);
+        if (summary !== undefined && rest.length === 0) return summary;
+        if (summary !== undefined) [notes, blocks] = [summary, rest];
+        else if (this.calls.at(-1)?.failure !== "overflow" || room <= MIN_PART) break;
+        else room = Math.max(MIN_PART, Math.min(room, estimateTokens(part.join(""))) / 2);
+      }
+    }
+    return undefined;
+  }
+
+  async #describeImages(draft: Draft): Promise<Map<string, string>> {
+    const model = this.#vision;
+    const images = new Map<string, string>();
+    if (!model) return images;
+    let urls: string[] = [];
+    for (const { view } of draft.unsummarized()) {
+      const shown = view.parts.flatMap((part) => (part.type === "media" && part.kind === "image" ? [part.url] : []));
+      if (shown.length > 0) urls = [...new Set([...urls, ...shown])].filter(Boolean).slice(-MAX_IMAGES);
+    }
+    const prompt = { system: IMAGE_PROMPT, user: "The image:", maxTokens: IMAGE_TOKENS };
+    const describe = async (image: string): Promise<void> => {
+      const text = await this.#ask(model, { ...prompt, image }, IMAGE_TOKENS);
+      if (text) images.set(image, text);
+    };
+    await Promise.all(urls.map(describe));
+    return images;
+  }
+
+  async #ask({ upstream, model, timeout_seconds }: Link, prompt: Prompt, budget: number): Promise<string | undefined> {
+    const key = JSON.stringify([this.#tenantId, upstream.name, model]);
+    const call: ModelCall = { upstream: upstream.name, model, input: 0, cached: 0, output: 0 };
+    const left = ((resting.get(key) ?? 0) - Date.now()) / 1000;
+    const reply =
+      left > 0
+        ? { failure: "resting", retryAfter: left }
+        : await complete(upstream, model, prompt, timeout_seconds ?? TIMEOUT_SECONDS);
+    this.calls.push(call);
+    if ("failure" in reply) {
+      call.failure = reply.failure;
+      if (!reply.retryAfter) return undefined;
+      resting.set(key, Date.now() + reply.retryAfter * 1000);
+      this.retryAfter = Math.min(this.retryAfter ?? Infinity, reply.retryAfter);
+      return undefined;
+    }
+    call.input = reply.usage.input || estimateTokens(prompt.system + prompt.user);
+    call.cached = reply.usage.cached;
+    call.output = reply.usage.output || estimateTokens(reply.text);
+    const verdict = checkSummary(reply.text, reply.finished, budget);
+    if ("summary" in verdict) return verdict.summary;
+    call.failure = verdict.rejected;
+    return undefined;
+  }
+}
