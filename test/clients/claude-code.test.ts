@@ -4,13 +4,10 @@ import { FINISHED, TASK, useJobs } from "./job.ts";
 
 const startJob = useJobs();
 
-async function start(trigger: number, env = {}) {
+async function start(trigger: number, exports = "") {
   const job = await startJob({ trigger, call: (file_path) => ({ name: "Read", args: { file_path } }) });
-  const claude = launchClaudeCode(job.sandbox, {
-    ANTHROPIC_BASE_URL: job.origin,
-    ANTHROPIC_AUTH_TOKEN: job.key,
-    ...env,
-  });
+  const setUp = `export ANTHROPIC_BASE_URL=${job.origin} ANTHROPIC_API_KEY=$FOLDGATE_API_KEY ${exports}`;
+  const claude = launchClaudeCode(job.sandbox, setUp, job.key);
   return { job, claude };
 }
 
@@ -42,10 +39,10 @@ test("Claude Code's /compact is answered by the cheap model, with its focus text
 });
 
 test("Claude Code's auto-compact is answered by the cheap model", async () => {
-  const { job, claude } = await start(200_000, {
-    CLAUDE_CODE_AUTO_COMPACT_WINDOW: "100000",
-    CLAUDE_AUTOCOMPACT_PCT_OVERRIDE: "60",
-  });
+  const { job, claude } = await start(
+    200_000,
+    "CLAUDE_CODE_AUTO_COMPACT_WINDOW=100000 CLAUDE_AUTOCOMPACT_PCT_OVERRIDE=60",
+  );
   job.readThrough(2);
   const { answer, events } = await claude(TASK);
   expect(answer).toBe(FINISHED);

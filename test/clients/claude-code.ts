@@ -3,12 +3,14 @@ import { CLIENTS, jsonLines, type Sandbox } from "./sandbox.ts";
 
 const OFFLINE = { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", DISABLE_TELEMETRY: "1", DISABLE_AUTOUPDATER: "1" };
 
-/** The real Claude Code with these variables. The result runs it in print mode. */
-export function launchClaudeCode(sandbox: Sandbox, env: Record<string, string>) {
+/** The real Claude Code, in a shell that has run `setUp`. The result runs it in print mode. */
+export function launchClaudeCode(sandbox: Sandbox, setUp: string, key: string) {
   return async (prompt: string, ...args: string[]) => {
-    const command = join(CLIENTS, "node_modules/.bin/claude");
+    // A second `claude mcp add` only says that the server is there already.
+    const script = `PATH=$BIN:$PATH\n{\n${setUp}\n} >&2\nexec claude "$@"`;
     const flags = ["-p", prompt, "--output-format", "stream-json", "--verbose", ...args];
-    const events = jsonLines(await sandbox.run(command, flags, { ...OFFLINE, ...env }));
+    const env = { ...OFFLINE, BIN: join(CLIENTS, "node_modules/.bin"), FOLDGATE_API_KEY: key };
+    const events = jsonLines(await sandbox.run("sh", ["-c", script, "sh", ...flags], env));
     return { events, answer: events.findLast(({ type }) => type === "result").result as string };
   };
 }

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { documented } from "./documented.ts";
 import { isInstalled, pythonProgram } from "./install.ts";
 import { FINISHED, TASK, useJobs } from "./job.ts";
 
@@ -16,19 +17,7 @@ test.skipIf(!isInstalled("hermes")).each([
   ["codex_responses", "responses"],
 ])("Hermes Agent in %s mode is compacted, and continues later", async (mode, dialect) => {
   const job = await startJob({ trigger: 24_000, call: (path) => ({ name: "read_file", args: { path } }) });
-  const config = `
-model:
-  provider: foldgate
-  default: deepseek-v4-pro
-  context_length: 1000000
-providers:
-  foldgate:
-    base_url: ${job.baseUrl}
-    key_env: FOLDGATE_API_KEY
-    api_mode: ${mode}
-compression:
-  enabled: false
-`;
+  const config = documented("Hermes Agent", "yaml", job.origin).replace("chat_completions", mode);
   job.sandbox.write(join(job.sandbox.home, ".hermes/config.yaml"), config + OFFLINE);
   const hermes = (...args: string[]) =>
     job.sandbox.run(pythonProgram("hermes", "hermes"), ["chat", "--quiet", ...args], { FOLDGATE_API_KEY: job.key });
