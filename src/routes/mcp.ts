@@ -12,7 +12,10 @@ const DESCRIPTION =
 const MAX_BODY_BYTES = 64 * 1024;
 
 function serverFor(caller: Caller): McpServer {
-  const server = new McpServer({ name: "foldgate", version: manifest.version }, { capabilities: { tools: { listChanged: false } } });
+  const server = new McpServer(
+    { name: "foldgate", version: manifest.version },
+    { capabilities: { tools: { listChanged: false } } },
+  );
   const annotations = { readOnlyHint: true, idempotentHint: true, openWorldHint: false };
   server.registerTool(
     "recall",

@@ -74,7 +74,7 @@ export function fit(whole: Ledger, budget: number): Ledger {
       changed: need("changed", ledger.changed, LINES.changed),
       read: need("read", ledger.read, LINES.read),
       commands: need("commands", ledger.commands, LINES.commands),
-      names: ledger.names.length > 0 ? heading("names") + ledger.names.length * TOKENS_PER_NAME : 0,
+      names: heading("names") + Object.keys(ledger.names).length * TOKENS_PER_NAME,
     },
     budget - first,
   );

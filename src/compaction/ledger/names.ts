@@ -48,7 +48,7 @@ export function namesIn(text: string): Map<string, number> {
 /** Adds the names of `views` to a ranking, in which older mentions fade, and keeps the best `limit`. */
 export function rankNames(ranked: Ledger["names"], views: View[], limit: number): Ledger["names"] {
   const fade = (items: number): number => 0.5 ** (items / HALF_LIFE_ITEMS);
-  const scores = new Map(ranked.map(([name, score]) => [name, score * fade(views.length)]));
+  const scores = new Map(Object.entries(ranked).map(([name, score]) => [name, score * fade(views.length)]));
   for (const [index, view] of views.entries()) {
     for (const part of view.parts) {
       const weight = WEIGHTS[part.type] * fade(views.length - 1 - index);
@@ -57,8 +57,6 @@ export function rankNames(ranked: Ledger["names"], views: View[], limit: number)
       }
     }
   }
-  return [...scores]
-    .sort(([, a], [, b]) => b - a)
-    .slice(0, limit)
-    .map(([name, score]) => [name, Number(score.toPrecision(3))]);
+  const best = [...scores].sort(([, a], [, b]) => b - a).slice(0, limit);
+  return Object.fromEntries(best.map(([name, score]) => [name, Number(score.toPrecision(3))]));
 }

@@ -28,7 +28,7 @@ function index(ledger: Ledger, shown: string[], room: number): string[] {
   const seen = new Set(shown.flatMap((text) => [...namesIn(text).keys()]));
   const names: string[] = [];
   let left = room - lineTokens(HEADINGS.names);
-  for (const [name] of ledger.names) {
+  for (const name of Object.keys(ledger.names)) {
     if (seen.has(name) || !/^[\w.-]+$/.test(name)) continue;
     // An estimate is rounded up and charges for the start of a line, which a word in a list does not pay.
     left -= estimateTokens(`${name} `) - 1.2;

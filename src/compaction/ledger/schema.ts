@@ -30,7 +30,7 @@ export const ledgerSchema = z.object({
   /** Calls whose results are in a later batch. */
   open: z.array(action),
   /** Each name with its score, best first. */
-  names: z.array(z.tuple([z.string(), z.number()])),
+  names: z.record(z.string(), z.number()),
 });
 
 export type Ledger = z.infer<typeof ledgerSchema>;
@@ -50,6 +50,6 @@ export function emptyLedger(): Ledger {
     read: [],
     commands: [],
     open: [],
-    names: [],
+    names: {},
   };
 }

@@ -1,0 +1,80 @@
+// Measures what compaction keeps and what it costs, through the built gateway, with a summary that holds no facts.
+import { readdirSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { Command } from "commander";
+import { DEFAULT_PRICES } from "../../src/cli/replay/cost.ts";
+import type { Tally } from "../../src/cli/replay/retention.ts";
+import { DIALECTS } from "../../src/dialects/index.ts";
+import { viewTokens } from "../../src/dialects/item.ts";
+import { startGateway } from "../support/process.ts";
+import { exactTokens, play } from "./play.ts";
+import { probeRecall } from "./recall.ts";
+
+const POLICIES = [
+  { name: "default policy", policy: {}, saving: 1.5 },
+  { name: "trigger_tokens: 64000", policy: { trigger_tokens: 64_000 }, saving: 2 },
+];
+
+const command = new Command("npm run test:retention --")
+  .argument("<folder>", "JSON files, each with `messages` in the Chat Completions format")
+  .option("--long", "also join the transcripts into one thread, and time recall on it")
+  .parse();
+const folder = resolve(process.env.INIT_CWD ?? ".", command.args[0]);
+const transcripts = readdirSync(folder)
+  .filter((name) => name.endsWith(".json"))
+  .map((name) => ({ name, messages: JSON.parse(readFileSync(join(folder, name), "utf8")).messages as any[] }));
+if (transcripts.length === 0) command.error(`${folder} holds no transcript.`);
+
+const sum = <T>(entries: T[], value: (entry: T) => number) => entries.reduce((all, entry) => all + value(entry), 0);
+const of = ({ kept, of }: Tally) => `${kept}/${of}`;
+
+function target(what: string, value: string, met: boolean) {
+  console.log(`${met ? "ok  " : "FAIL"} ${what}: ${value}`);
+  if (!met) process.exitCode = 1;
+}
+
+function share(what: string, tallies: Tally[]) {
+  const all = { kept: sum(tallies, ({ kept }) => kept), of: sum(tallies, (tally) => tally.of) };
+  target(`${what}, at least 95%`, `${((100 * all.kept) / all.of).toFixed(1)}% (${of(all)})`, all.kept >= 0.95 * all.of);
+}
+
+const errors = transcripts.map(({ messages }) => {
+  const estimate = sum(messages, (message) => viewTokens(DIALECTS.chat.view(message)));
+  return 100 * (estimate / sum(messages, exactTokens) - 1);
+});
+const range = `${Math.min(...errors).toFixed(1)}% to ${Math.max(...errors).toFixed(1)}%`;
+target("token estimate, within 10% on each transcript", range, Math.max(...errors.map(Math.abs)) <= 10);
+
+const gateway = await startGateway();
+try {
+  for (const { name, policy, saving } of POLICIES) {
+    console.log(`\n${name}`);
+    const runs = [];
+    for (const { name: file, messages } of transcripts) {
+      const played = await play(gateway, messages, policy);
+      const { bill, baseline, retention } = played;
+      const recall = await probeRecall(played, messages, 100);
+      const [ours, theirs] = [bill, baseline].map((one) => one.usd(DEFAULT_PRICES));
+      runs.push({ ours, theirs, recall, names: retention.names, typed: retention.messages });
+      const kept = `names ${of(retention.names)}, messages ${of(retention.messages)}, recall ${of(recall)}`;
+      console.log(`     ${file}: ${bill.compactions} swaps, $${ours.toFixed(2)} for $${theirs.toFixed(2)}, ${kept}`);
+      await played.tenant.admin("DELETE");
+    }
+    const each = (tally: "names" | "typed" | "recall") => runs.map((run) => run[tally]);
+    share("needed names", each("names"));
+    share("short typed messages", each("typed"));
+    share("folded lines in recall's top 5", each("recall"));
+    const ratio = sum(runs, (run) => run.theirs) / sum(runs, (run) => run.ours);
+    target(`Codex's default cost over ours, at least ${saving}`, ratio.toFixed(2), ratio >= saving);
+  }
+  if (command.opts().long) {
+    const messages = transcripts.flatMap((transcript) => transcript.messages);
+    const { times } = await probeRecall(await play(gateway, messages, {}), messages, 50);
+    times.sort((a, b) => a - b);
+    const [median, slowest] = [times[times.length >> 1], times[times.length - 1]].map(Math.round);
+    const size = `${messages.length} messages, ${sum(messages, exactTokens)} tokens`;
+    target(`recall on ${size}, median under 200 ms`, `${median} ms, slowest ${slowest} ms`, median < 200);
+  }
+} finally {
+  await gateway.close();
+}

@@ -1,0 +1,63 @@
+// Plays one transcript through the gateway, and bills and scores what reaches the upstream.
+import { countTokens } from "../../src/cli/inspect/count.ts";
+import { BASELINES, Bill, billBaseline, FIXED_TOKENS, SUMMARY_TOKENS } from "../../src/cli/replay/cost.ts";
+import { Retention, textOf } from "../../src/cli/replay/retention.ts";
+import { DIALECTS } from "../../src/dialects/index.ts";
+import type { Gateway } from "../support/process.ts";
+import { type Seen, SUMMARY } from "../support/upstream/index.ts";
+import { replay } from "../transcripts/driver.ts";
+
+const { view } = DIALECTS.chat;
+
+/** The driver adds reasoning to every reply. The transcripts have none, so it is not counted. */
+export function exactTokens(message: any) {
+  const calls = (message.tool_calls ?? []).flatMap((call: any) => [call.function.name, call.function.arguments]);
+  const texts = view({ role: "assistant", content: message.content }).parts.map((part: any) => part.text ?? "");
+  return [...texts, ...calls].reduce((sum, text) => sum + countTokens(text), 4);
+}
+
+const total = (sizes: number[]) => sizes.reduce((sum, size) => sum + size, 0);
+
+export async function play(gateway: Gateway, messages: any[], policy: object) {
+  const bill = new Bill();
+  const summary = (seen: Seen) => {
+    bill.summary(total(seen.items.map(exactTokens)), SUMMARY_TOKENS);
+    return SUMMARY;
+  };
+  const tenant = await gateway.setUp(policy, { record: false, summary });
+  const retention = new Retention(messages.map(view));
+  const counted = new Map<string, number>();
+  const sizesOf = ({ items, hashes }: Seen) =>
+    hashes.map((hash, at) => counted.get(hash) ?? (counted.set(hash, exactTokens(items[at])).get(hash) as number));
+  // The mock reports the exact count of what it gets, in place of its own rough one.
+  const options = {
+    set reply(script: any) {
+      tenant.upstream.options.reply = (seen) => ({
+        ...script(seen),
+        usage: { input: total(sizesOf(seen)), cached: 0 },
+      });
+    },
+  };
+
+  const recorded = messages.map(exactTokens);
+  const uncompacted: number[] = [];
+  let last = { checkpoint: null as string | null, at: 0, context: "" };
+  let previous: string[] = [];
+  await replay({ post: tenant.post, upstream: { options } as any }, messages, "chat", ({ at, seen, checkpoint }) => {
+    const sizes = sizesOf(seen);
+    const swapped = checkpoint !== last.checkpoint;
+    const summaryTokens = checkpoint ? SUMMARY_TOKENS : 0;
+    const shared = total(sizes.filter((_, index) => seen.hashes[index] === previous[index]));
+    const cached = previous.length > 0 ? FIXED_TOKENS + shared + (swapped ? 0 : summaryTokens) : 0;
+    bill.request(FIXED_TOKENS + total(sizes) + summaryTokens, cached);
+    uncompacted.push(FIXED_TOKENS + total(recorded.slice(0, at)));
+    previous = seen.hashes;
+    if (!swapped) return;
+    bill.compactions++;
+    last = { checkpoint, at, context: seen.items.map((item) => textOf(view(item))).join("\n") };
+    retention.score(at, last.context);
+  });
+  return { tenant, bill, baseline: billBaseline(uncompacted, FIXED_TOKENS, BASELINES.codex), retention, last };
+}
+
+export type Played = Awaited<ReturnType<typeof play>>;
