@@ -81,7 +81,7 @@ export function recordReport(store: Store, report: ThreadReport, prices: PriceLi
     if (turn.id <= progress.turn) continue;
     progress.turn = turn.id;
     // The requests on a desk have nothing to do with each other.
-    const comparison = (report.listed && progress.comparison) || startComparison(turn);
+    const comparison = (report.listed && progress.comparison) || startComparison();
     progress.comparison = comparison;
     add(turn.at, turn.model, countTurn(comparison, turn, prices.turns.get(turn.model) ?? {}));
     Object.assign(row, { model: turn.model, tokens: turn.input, unfolded_tokens: turn.unfolded });

@@ -13,8 +13,10 @@ const CACHE_MS = 3_600_000;
 
 /** What is remembered of a thread from one turn to the next. */
 export interface Comparison {
-  /** The size of the smallest request, which no compaction gets under. */
-  head: number;
+  /** The size of the smallest request that the thread went on from. No compaction gets under it. */
+  head?: number;
+  /** The upstream's count for each estimated token, as last seen on a request that was not folded. */
+  scale: number;
   /** The tokens that the other thread has compacted away. */
   shed: number;
   /** Whether the provider's cache served the last turn that it could have served. */
@@ -33,35 +35,34 @@ interface Other {
   compacted: number;
 }
 
-export function startComparison(first: Turn): Comparison {
-  return { head: first.input, shed: 0, warm: false, at: first.at };
+export function startComparison(): Comparison {
+  return { scale: 1, shed: 0, warm: false, at: 0 };
 }
 
-/** Follows a thread that compacts from `limit` down to `kept`. The head stays cached through a compaction. */
-function follow(state: Comparison, turn: Turn, limit: number, kept: number): Other {
+/** Follows a thread that compacts at `limit`, down to its head and `summary` tokens. The head stays cached. */
+function follow(state: Comparison, turn: Turn, limit: number, summary: number): Other {
+  const unfolded = Math.round(turn.unfolded * state.scale);
+  const head = Math.round(Math.min(state.head ?? turn.input, limit / 2));
   // The history is shorter than what was shed: an edit, or the client's own compaction.
-  if (turn.unfolded - state.shed < state.head) state.shed = 0;
-  let input = turn.unfolded - state.shed;
-  const compacted = input >= limit && input > kept ? input : 0;
-  if (compacted) {
-    input = kept;
-    state.shed = turn.unfolded - kept;
-  }
-  if (state.shed === 0 && turn.checkpoint === null) return { tokens: turn, compacted };
+  if (unfolded - state.shed < head) state.shed = 0;
+  const size = unfolded - state.shed;
+  const compacted = size >= limit ? size : 0;
+  const input = compacted ? Math.min(head + summary, size) : size;
+  state.shed = unfolded - input;
 
-  const uncached = turn.swap ? turn.added : turn.input - turn.cached;
-  const reusable = compacted ? Math.min(state.head, input) : Math.max(input - uncached, 0);
+  const uncached = turn.swap ? Math.round(turn.added * state.scale) : turn.input - turn.cached;
+  const reusable = compacted ? head : Math.max(input - uncached, 0);
   const cached = state.warm ? reusable : Math.min(turn.cached, input);
   const cacheWrite = turn.cacheWrite > 0 ? input - cached : 0;
-  return { tokens: { input, cached, cacheWrite, output: turn.output }, compacted };
+  const same = input === turn.input && turn.checkpoint === null;
+  return { tokens: same ? turn : { input, cached, cacheWrite, output: turn.output }, compacted };
 }
 
 /** Without the gateway, the client compacts by itself, with its own model, from a history that is cached. */
 function baseline(state: Comparison, turn: Turn, price: Price | undefined): Partial<UsageCounts> {
   const window = turn.window || CODEX_WINDOW;
   const limit = 0.9 * (turn.model.includes("gpt-") ? Math.min(window, CODEX_WINDOW) : window);
-  const kept = Math.round(Math.min(state.head, limit / 2)) + SUMMARY_TOKENS;
-  const { tokens, compacted } = follow(state, turn, limit, kept);
+  const { tokens, compacted } = follow(state, turn, limit, SUMMARY_TOKENS);
   const own = { input: compacted, cached: state.warm ? compacted : 0, cacheWrite: 0, output: SUMMARY_TOKENS };
   const cost = price ? price(tokens) + (compacted && price(own)) : 0;
   return { baseline_input_tokens: tokens.input, baseline_cost_usd: cost, net_saving_usd: cost - (price?.(turn) ?? 0) };
@@ -69,8 +70,7 @@ function baseline(state: Comparison, turn: Turn, price: Price | undefined): Part
 
 /** In shadow mode the real request is the baseline, and the gateway's is made up. */
 function shadow(state: Comparison, turn: Turn, prices: Prices): Partial<UsageCounts> {
-  const kept = Math.round(Math.min(state.head, turn.trigger / 2) + turn.trigger * KEPT_SHARE);
-  const { tokens, compacted } = follow(state, turn, turn.trigger, kept);
+  const { tokens, compacted } = follow(state, turn, turn.trigger, Math.round(turn.trigger * KEPT_SHARE));
   const call = { input: compacted, cached: 0, cacheWrite: 0, output: Math.min(SUMMARY_TOKENS, turn.trigger * 0.05) };
   const price = prices.model;
   return {
@@ -82,14 +82,23 @@ function shadow(state: Comparison, turn: Turn, prices: Prices): Partial<UsageCou
   };
 }
 
-/** What one turn adds to the usage. It moves `state` on. */
-export function countTurn(state: Comparison, turn: Turn, prices: Prices): Partial<UsageCounts> {
-  state.head = Math.min(state.head, turn.input);
+function learn(state: Comparison, turn: Turn): void {
+  if (turn.checkpoint === null && turn.unfolded > 0) state.scale = turn.input / turn.unfolded;
+  const before = (turn.unfolded - turn.added) * state.scale;
+  if (before > 0) state.head = Math.min(state.head ?? Infinity, before, turn.input);
   // A swap breaks the cache itself, so it cannot show whether the cache was there.
   state.warm = turn.swap
     ? state.warm && turn.at - state.at < CACHE_MS
-    : turn.cached > 0 && turn.cached >= (turn.input - turn.added) / 2;
+    : turn.cached > 0 && turn.cached >= (turn.input - turn.added * state.scale) / 2;
   state.at = turn.at;
+}
+
+/** What one turn adds to the usage. It moves `thread` on. */
+export function countTurn(thread: Comparison, turn: Turn, prices: Prices): Partial<UsageCounts> {
+  // A small request that continues nothing, such as one for a title, says nothing about the thread whose id it shares.
+  const aside = turn.added >= turn.unfolded && turn.input < turn.trigger && turn.checkpoint === null;
+  const state = aside ? startComparison() : thread;
+  learn(state, turn);
   const cost = prices.model?.(turn) ?? 0;
   return {
     requests: 1,
@@ -106,8 +115,6 @@ export function countTurn(state: Comparison, turn: Turn, prices: Prices): Partia
     baseline_cost_usd: cost,
     ...(turn.mode === "shadow" && shadow(state, turn, prices)),
     // A request that the gateway has not changed saves nothing.
-    ...(turn.mode === "on" &&
-      (turn.checkpoint !== null || turn.unfolded > turn.input * 1.25) &&
-      baseline(state, turn, prices.model)),
+    ...(turn.mode === "on" && turn.checkpoint !== null && baseline(state, turn, prices.model)),
   };
 }

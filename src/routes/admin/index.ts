@@ -6,19 +6,28 @@ import { requireSecrets } from "../../tenants/access.ts";
 import { dropSnapshot } from "../../tenants/cache.ts";
 import { TENANT_NAME } from "../../tenants/key-text.ts";
 import { tenantObject } from "../../tenants/objects.ts";
+import type { Handlers } from "./call.ts";
 import { auditHandlers } from "./handlers/audit.ts";
 import { policyHandlers } from "./handlers/policies.ts";
 import { tenantHandlers } from "./handlers/tenants.ts";
 import { threadHandlers } from "./handlers/threads.ts";
+import { unseal } from "./handlers/unseal.ts";
 import { usageHandlers } from "./handlers/usage.ts";
 import { identify, type Principal, requireOperator } from "./principal.ts";
 import type { Operation } from "./schemas/common.ts";
-import { operations } from "./schemas/index.ts";
+import { type OperationName, operations } from "./schemas/index.ts";
 
 type AdminEnv = { Variables: { principal: Principal } };
 type Handler = (call: never) => Promise<object>;
 
-const handlers = { ...tenantHandlers, ...policyHandlers, ...auditHandlers, ...usageHandlers, ...threadHandlers };
+const handlers: Handlers<OperationName> = {
+  ...tenantHandlers,
+  ...policyHandlers,
+  ...auditHandlers,
+  ...usageHandlers,
+  ...threadHandlers,
+  unseal,
+};
 
 function refuse(c: Context, { status, code, message, param, retryAfter }: Refusal): Response {
   if (retryAfter !== undefined) c.header("retry-after", String(retryAfter));
@@ -83,7 +92,7 @@ admin.use("/admin/*", (c, next) => {
   return next();
 });
 
-for (const name of Object.keys(handlers) as (keyof typeof handlers)[]) {
+for (const name of Object.keys(operations) as OperationName[]) {
   const operation: Operation = operations[name];
   admin.on(
     operation.method,

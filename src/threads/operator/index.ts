@@ -2,14 +2,14 @@ import { RpcTarget } from "cloudflare:workers";
 import { Refusal } from "../../base/errors.ts";
 import { renderCheckpoint } from "../../compaction/checkpoint.ts";
 import { isoTime } from "../../tenants/store.ts";
-import { isArchived } from "../archive.ts";
+import { Branch, isArchived } from "../archive.ts";
 import { findCheckpoint, loadCheckpoint } from "../checkpoints.ts";
 import { type Pin, pinsOf, setPins } from "../pins.ts";
 import type { Workings } from "../settle.ts";
 import { type Latest, latestOf } from "../turns.ts";
 import { fold, noArchive, recap } from "./commands.ts";
 import { describeCheckpoint, factsOf } from "./facts.ts";
-import { type FoldedPage, foldedItems, historyItems } from "./items.ts";
+import { type FoldedPage, foldedItems, type ItemPage, laterItems, openingItems, type ShownOpening } from "./items.ts";
 import type { CheckpointInfo, CheckpointText, Revealed, ShownPin, ThreadFacts, Trace } from "./shapes.ts";
 import { trace } from "./trace.ts";
 
@@ -33,7 +33,7 @@ export class Operator extends RpcTarget {
     return factsOf(this.#held.store);
   }
 
-  async checkpoint(id: string): Promise<Omit<Revealed, "items" | "next_cursor">> {
+  async checkpoint(id: string): Promise<Omit<Revealed, "items" | "incomplete" | "next_cursor">> {
     const { store } = this.#held;
     const stored = findCheckpoint(store, id);
     if (!stored) throw new Refusal(404, "unknown_checkpoint", "This thread has no checkpoint with this id.");
@@ -52,8 +52,12 @@ export class Operator extends RpcTarget {
     return latest;
   }
 
-  history(latest: Latest, from: number): ReturnType<typeof historyItems> {
-    return historyItems(this.#held.store, latest, from);
+  opening({ dialect, tip }: Latest): ShownOpening {
+    return openingItems(new Branch(this.#held.store, dialect, tip));
+  }
+
+  rest({ dialect, tip }: Latest, from: number): ItemPage {
+    return laterItems(this.#held.store, new Branch(this.#held.store, dialect, tip), from);
   }
 
   trace(phrase: string): Trace {

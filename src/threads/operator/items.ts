@@ -1,13 +1,12 @@
 // Archived items as text, a page at a time.
-import type { Checkpoint } from "../../compaction/checkpoint.ts";
+import { type Checkpoint, isEmpty, renderCheckpoint } from "../../compaction/checkpoint.ts";
 import { numberOffset } from "../../compaction/draft.ts";
 import { passagesOf } from "../../compaction/item-text.ts";
 import type { Entry, View } from "../../compaction/view.ts";
 import { checkpointIn } from "../../dialects/item.ts";
-import { Branch } from "../archive.ts";
+import type { Branch } from "../archive.ts";
 import { findCheckpoint, lineage } from "../checkpoints.ts";
 import type { Store } from "../store.ts";
-import type { Latest } from "../turns.ts";
 import type { ShownItem } from "./shapes.ts";
 
 const PAGE_CHARACTERS = 1_000_000;
@@ -24,7 +23,7 @@ export interface FoldedPage extends ItemPage {
 }
 
 /** The items before the first reply, and the checkpoint that the client sent back after them, if it did. */
-export interface Opening {
+interface Opening {
   head: number;
   returned?: Checkpoint;
 }
@@ -51,14 +50,18 @@ export function textOf(view: View): string {
   return passages.join("\n\n");
 }
 
+function shown({ number, view }: Entry): ShownItem {
+  return { number, role: roleOf(view), text: textOf(view) };
+}
+
 function pageOf(entries: Iterable<Entry>, limit: number): ItemPage {
   const items: ShownItem[] = [];
   let characters = 0;
-  for (const { number, view } of entries) {
-    if (items.length >= limit || characters > PAGE_CHARACTERS) return { items, next: number };
-    const text = textOf(view);
-    items.push({ number, role: roleOf(view), text });
-    characters += text.length;
+  for (const entry of entries) {
+    if (items.length >= limit || characters > PAGE_CHARACTERS) return { items, next: entry.number };
+    const item = shown(entry);
+    items.push(item);
+    characters += item.text.length;
   }
   return { items, next: null };
 }
@@ -77,25 +80,25 @@ export function foldedItems(store: Store, id: string, from: number, limit: numbe
   return { ...pageOf(entries, limit), missing };
 }
 
-/** A history in three parts: its head, the id of a returned checkpoint that stands for the middle, and the rest. */
-export function historyItems(
-  store: Store,
-  { dialect, tip }: Latest,
-  from: number,
-): ItemPage & { head: ShownItem[]; returned?: string } {
-  const branch = new Branch(store, dialect, tip);
+export interface ShownOpening {
+  head: ShownItem[];
+  returned?: { id: string; item: ShownItem };
+}
+
+export function openingItems(branch: Branch): ShownOpening {
+  const { head, returned } = openingOf(branch);
+  const items = [...branch.views(0, head)].map((view, index) => shown({ number: index + 1, view }));
+  if (!returned || isEmpty(returned)) return { head: items };
+  const item = { number: head + 1, role: "user", text: renderCheckpoint(returned) };
+  return { head: items, returned: { id: returned.id, item } };
+}
+
+/** What follows the opening, from an item number on. */
+export function laterItems(store: Store, branch: Branch, from: number): ItemPage {
   const { head, returned } = openingOf(branch);
   const start = returned ? head + 1 : head;
   const offset = numberOffset({ start }, returned);
   const first = Math.max(from - offset, start);
-  const rest = branch.views(first).map((view, index) => ({ number: first + index + offset, view }));
-  return {
-    head: [...branch.views(0, head)].map((view, index) => ({
-      number: index + 1,
-      role: roleOf(view),
-      text: textOf(view),
-    })),
-    returned: returned?.next ? returned.id : undefined,
-    ...pageOf(withoutCopies(store, returned, rest), Infinity),
-  };
+  const entries = branch.views(first).map((view, index) => ({ number: first + index + offset, view }));
+  return pageOf(withoutCopies(store, returned, entries), Infinity);
 }

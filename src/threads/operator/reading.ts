@@ -26,42 +26,40 @@ export interface FoldedQuery {
   limit: number;
 }
 
-/** One page of what a checkpoint folded. Items whose thread has expired are left out. */
-export async function readFolded(
-  tenant: TenantConfig,
-  key: string,
-  query: FoldedQuery,
-  visited: string[] = [],
-): Promise<ItemPage> {
+/** With `incomplete`, the oldest items are gone, with the thread that held them. */
+type Folded = ItemPage & { incomplete: boolean };
+
+/** One page of what a checkpoint folded. */
+export async function readFolded(tenant: TenantConfig, key: string, query: FoldedQuery, depth = 0): Promise<Folded> {
   const { checkpoint, from, limit } = query;
   const { missing, ...own } = await operate(tenant, key, async (operator) => operator.folded(checkpoint, from, limit));
-  const elsewhere = missing && keyIn(missing);
-  if (!elsewhere || elsewhere === key || visited.length >= MAX_THREADS) return own;
-  const earlier = await readFolded(tenant, elsewhere, { ...query, checkpoint: missing }, [...visited, key]).catch(
-    (error: unknown) => {
-      if (isRefusal(error) && error.status === 404) return undefined;
+  if (!missing) return { ...own, incomplete: false };
+  const elsewhere = keyIn(missing);
+  if (!elsewhere || elsewhere === key || depth >= MAX_THREADS) return { ...own, incomplete: true };
+  const earlier = await readFolded(tenant, elsewhere, { ...query, checkpoint: missing }, depth + 1).catch(
+    (error: unknown): Folded => {
+      if (isRefusal(error) && error.status === 404) return { items: [], next: null, incomplete: true };
       throw error;
     },
   );
-  if (!earlier || (earlier.items.length === 0 && earlier.next === null)) return own;
-  return { items: earlier.items, next: earlier.next ?? own.items[0]?.number ?? own.next };
+  if (earlier.items.length === 0 && earlier.next === null) return { ...own, incomplete: earlier.incomplete };
+  return { ...earlier, next: earlier.next ?? own.items[0]?.number ?? own.next };
 }
 
-/** A whole history in pages, with what a returned checkpoint folded in its place. */
+/** A whole history in pages. A returned checkpoint gives way to what it folded, and stays only if some of that is gone. */
 export async function* readHistory(tenant: TenantConfig, key: string, latest: Latest): AsyncGenerator<ShownItem[]> {
-  const read = (from: number): Promise<ReturnType<Operator["history"]>> =>
-    operate(tenant, key, async (operator) => operator.history(latest, from));
-  let page = await read(0);
-  yield page.head;
-  const checkpoint = page.returned;
-  for (let from: number | null = 0; checkpoint && from !== null; ) {
-    const folded: ItemPage = await readFolded(tenant, key, { checkpoint, from, limit: Infinity });
-    yield folded.items;
-    from = folded.next;
-  }
-  yield page.items;
-  while (page.next !== null) {
-    page = await read(page.next);
+  const { head, returned } = await operate(tenant, key, async (operator) => operator.opening(latest));
+  yield head;
+  for (let from: number | null = 0; returned && from !== null; ) {
+    const page: Folded = await readFolded(tenant, key, { checkpoint: returned.id, from, limit: Infinity });
+    if (from === 0 && page.incomplete) yield [returned.item];
     yield page.items;
+    from = page.next;
+  }
+  for (let next: number | null = 0; next !== null; ) {
+    const from: number = next;
+    const page = await operate(tenant, key, async (operator) => operator.rest(latest, from));
+    yield page.items;
+    next = page.next;
   }
 }

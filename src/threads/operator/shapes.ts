@@ -47,7 +47,7 @@ export const threadFactsSchema = z.object({
 export const itemSchema = z.object({ number: itemNumber, role: z.string(), text: z.string() });
 
 export const checkpointTextSchema = z.object({
-  summary: z.string().describe("Empty in a ledger-only checkpoint"),
+  summary: z.string(),
   ledger: z.string(),
 });
 
@@ -55,6 +55,7 @@ export const revealedSchema = checkpointTextSchema.extend({
   checkpoint: checkpointSchema,
   text: z.string().describe("The whole message, as the model gets it"),
   items: z.array(itemSchema).describe("One page of the folded items, oldest first"),
+  incomplete: z.boolean().describe("The oldest items are gone, with the thread that held them"),
   next_cursor: z.string().nullable(),
 });
 
@@ -91,4 +92,3 @@ export type CheckpointText = z.infer<typeof checkpointTextSchema>;
 export type Revealed = z.infer<typeof revealedSchema>;
 export type Trace = z.infer<typeof traceSchema>;
 export type ShownPin = z.infer<typeof pinSchema>;
-export type OpenedItem = z.infer<typeof openedItemSchema>;

@@ -113,3 +113,20 @@ test("usage is grouped, filtered and paged, and names the models without a price
   });
   await refusal(t.admin("GET", "/usage?from=2026-03-02&to=2026-03-01"), 400);
 });
+
+test.each(["on", "shadow"] as const)(
+  "in mode %s, side requests and a biased estimate change no saving",
+  async (mode) => {
+    const [plain, noisy] = await Promise.all([setUp({ models }), setUp({ models })]);
+    const turns = grow(24, mode === "on" ? 100_000 : Infinity, { mode });
+    await reportThread(plain, { turns });
+    const mixed = turns.flatMap((one) => [
+      turn(one.id * 2, { mode, input: 300 }),
+      { ...one, id: one.id * 2 + 1, unfolded: one.unfolded * 0.75, added: one.added * 0.75 },
+    ]);
+    await reportThread(noisy, { turns: mixed });
+    const [expected, counts] = [await totals(plain), await totals(noisy)];
+    expect(expected.net_saving_usd + expected.shadow_saving_usd).toBeGreaterThan(0);
+    for (const field of ["net_saving_usd", "shadow_saving_usd"]) expect(counts[field]).toBeCloseTo(expected[field], 6);
+  },
+);

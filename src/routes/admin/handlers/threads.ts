@@ -22,7 +22,7 @@ interface Target {
   record(action: string, details?: AuditEvent["details"]): Promise<void>;
 }
 
-async function configOf(name: string): Promise<TenantConfig> {
+export async function configOf(name: string): Promise<TenantConfig> {
   const snapshot = await readSnapshot(name);
   if (!snapshot) throw unknownTenant();
   return snapshot.tenant;
@@ -78,9 +78,9 @@ export const threadHandlers: Handlers<Exclude<keyof typeof threadOperations, "un
     const { checkpoint } = call.params;
     const text = await ask(async (operator) => operator.checkpoint(checkpoint));
     const query = { checkpoint, from: Number(call.body.cursor ?? 0), limit: call.body.limit };
-    const { items, next } = await readFolded(config, row.id, query);
+    const { items, next, incomplete } = await readFolded(config, row.id, query);
     await record("thread.revealed", { checkpoint, first_item: items[0]?.number, last_item: items.at(-1)?.number });
-    return { ...text, items, next_cursor: next === null ? null : String(next) };
+    return { ...text, items, incomplete, next_cursor: next === null ? null : String(next) };
   },
 
   async why(call) {
