@@ -22,3 +22,9 @@ await bundle({
   conditions: ["workerd", "worker", "browser"],
   external: ["cloudflare:*", "node:*"],
 });
+await bundle({
+  entryPoints: ["src/cli/main.ts"],
+  outfile: "dist/cli.js",
+  platform: "node",
+  target: "node20",
+});

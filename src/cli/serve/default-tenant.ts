@@ -1,0 +1,89 @@
+// The tenant that `foldgate serve` sets up from the environment.
+import { createHash } from "node:crypto";
+import * as z from "zod";
+import { invalid, isRefusal } from "../../base/errors.ts";
+import type { Reply } from "../../routes/admin/schemas/index.ts";
+import { seal, unseal } from "../../sealing/cipher.ts";
+import { providerOf } from "../../upstreams/presets.ts";
+import { call, collect, type Gateway } from "../admin/api.ts";
+import { unchanged, withUpstream } from "../admin/upstreams.ts";
+import { homePath, readSecrets, readState, variable, writeState } from "../home.ts";
+
+export const DEFAULT_TENANT = "default";
+const params = { tenant: DEFAULT_TENANT };
+
+/** The API key, and the variables as they were last applied: while they stay the same, later edits stand. */
+interface Memo {
+  key?: { id: string; key: string };
+  url?: string;
+  upstreamKey?: string;
+  model?: string;
+}
+
+/** The memo is sealed, so that a copy of the state folder without secrets.json gives nothing away. */
+function memoKey(): Uint8Array {
+  return createHash("sha256")
+    .update(readSecrets(homePath("secrets.json"))?.FOLDGATE_ADMIN_TOKEN ?? "")
+    .digest();
+}
+
+export function readMemo(): Memo {
+  const stored = readState(homePath("default-tenant.json"), z.object({ sealed: z.string() }));
+  try {
+    return JSON.parse(unseal(memoKey(), "memo", Buffer.from(stored?.sealed ?? "", "base64")).toString());
+  } catch {
+    // There is none yet, or the operator's token was replaced.
+    return {};
+  }
+}
+
+function writeMemo(memo: Memo): void {
+  const sealed = seal(memoKey(), "memo", JSON.stringify(memo)).toString("base64");
+  writeState(homePath("default-tenant.json"), { sealed });
+}
+
+async function applyVariables(gateway: Gateway, tenant: Reply<"getTenant">, last: Memo): Promise<Memo> {
+  const [url, upstreamKey, model] = ["UPSTREAM", "UPSTREAM_KEY", "SUMMARY_MODEL"].map((name) =>
+    variable(`FOLDGATE_${name}`),
+  );
+  const moved = url !== undefined && url !== last.url;
+  const target = moved ? url : tenant.upstreams.find(({ name }) => name === "main")?.url;
+  const newKey = moved || upstreamKey !== last.upstreamKey ? upstreamKey : undefined;
+  const newModel = moved || model !== last.model ? model : undefined;
+  if (!moved && !newKey && !newModel) return last;
+  if (!target)
+    throw invalid(`FOLDGATE_${newKey ? "UPSTREAM_KEY" : "SUMMARY_MODEL"} is set, but FOLDGATE_UPSTREAM is not.`);
+
+  const policy = { ...tenant.policy };
+  const isBaseUrl = URL.canParse(target) && /^https?:/.test(target) && !providerOf(target);
+  if (newModel) policy.summarizers = [{ upstream: "main", model: newModel }];
+  // The model that was named for the last provider means nothing to this one.
+  else if (moved && !isBaseUrl && policy.summarizers?.[0]?.model === last.model) delete policy.summarizers;
+  if (moved && isBaseUrl && !policy.summarizers) {
+    throw invalid("FOLDGATE_UPSTREAM is a base URL, so set FOLDGATE_SUMMARY_MODEL to a cheap model that it serves.");
+  }
+  const upstreams = withUpstream(unchanged(tenant.upstreams), { name: "main", url: target, key: newKey });
+  await call(gateway, "putTenant", params, { body: { upstreams, policy } }).catch(({ message }: Error) => {
+    throw invalid(
+      message
+        .replace(/upstreams\.\d+\.url/, "FOLDGATE_UPSTREAM")
+        .replace(/upstreams\.\d+\.key/, "FOLDGATE_UPSTREAM_KEY"),
+    );
+  });
+  return { ...last, url: url ?? last.url, upstreamKey: upstreamKey ?? last.upstreamKey, model: model ?? last.model };
+}
+
+/** Creates the tenant where it is missing. It has no `key` once the operator has revoked that. */
+export async function prepareDefaultTenant(gateway: Gateway): Promise<{ tenant: Reply<"getTenant">; key?: string }> {
+  const found = await call(gateway, "getTenant", params).catch((error: unknown) => {
+    if (!isRefusal(error) || error.status !== 404) throw error;
+  });
+  const tenant = found ?? (await call(gateway, "putTenant", params, { body: {} }));
+  const last = found ? readMemo() : {};
+  last.key ??= await call(gateway, "createKey", params, { body: { name: "local" } });
+  writeMemo(last);
+  writeMemo(await applyVariables(gateway, tenant, last));
+  const keys = await collect((query) => call(gateway, "listKeys", params, { query }));
+  const isLive = keys.data.some(({ id }) => id === last.key?.id);
+  return { tenant: await call(gateway, "getTenant", params), key: isLive ? last.key.key : undefined };
+}

@@ -1,0 +1,105 @@
+import { existsSync, unwatchFile, watchFile } from "node:fs";
+import { invalid } from "../../base/errors.ts";
+import { PRESETS, providerOf } from "../../upstreams/presets.ts";
+import type { Gateway } from "../admin/api.ts";
+import { createHome, homePath, newSecrets, readSecrets, type Secrets, variable, writeState } from "../home.ts";
+import { fields, print } from "../output.ts";
+import { prepareDefaultTenant } from "./default-tenant.ts";
+import { announce, lockHome } from "./lock.ts";
+import { type Runtime, startRuntime } from "./runtime.ts";
+
+function wantedPort(): number {
+  const text = variable("PORT") ?? "8787";
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw invalid(`PORT must be from 0 to 65535, not "${text}".`);
+  return Number(text);
+}
+
+function loadSecrets(path: string): Secrets {
+  let stored = readSecrets(path);
+  if (!stored && existsSync(homePath("objects"))) {
+    throw invalid(
+      `${path} is missing, and only its master key opens this folder. Restore it, or set another FOLDGATE_HOME.`,
+    );
+  }
+  if (!stored) {
+    stored = newSecrets();
+    writeState(path, stored);
+  }
+  return { ...stored, FOLDGATE_ADMIN_TOKEN: variable("FOLDGATE_ADMIN_TOKEN") ?? stored.FOLDGATE_ADMIN_TOKEN };
+}
+
+async function welcome(gateway: Gateway, json: boolean): Promise<string> {
+  const { tenant, key } = await prepareDefaultTenant(gateway);
+  const [base_url, console] = [`${gateway.url}/v1`, `${gateway.url}/console`];
+  if (json) return JSON.stringify({ event: "ready", url: gateway.url, base_url, api_key: key ?? null, console });
+  const [upstream] = tenant.upstreams;
+  const provider = upstream && providerOf(upstream.url);
+  const summarizer = tenant.policy.summarizers?.[0]?.model ?? (provider && PRESETS[provider].cheapModel);
+  // Anything but a terminal is a log, which outlives the eyes that it was meant for.
+  const shown = process.stdout.isTTY ? gateway.token : `in ${homePath("secrets.json")}`;
+  const lines = fields({
+    "Base URL": base_url,
+    "API key": key ?? "revoked. Make another with `foldgate key create NAME`",
+    Console: console,
+    "Admin token": variable("FOLDGATE_ADMIN_TOKEN") ? "as in FOLDGATE_ADMIN_TOKEN" : shown,
+    Upstream: upstream
+      ? `${upstream.url}${provider && !upstream.has_key ? " (no key: set FOLDGATE_UPSTREAM_KEY)" : ""}`
+      : "none. Set FOLDGATE_UPSTREAM and FOLDGATE_UPSTREAM_KEY",
+    Summarizer: summarizer ?? "none: checkpoints are made from the ledger alone",
+    State: homePath(),
+  });
+  return `Foldgate is running. Ctrl-C stops it.\n\n${lines}\n`;
+}
+
+/** Settles when the secrets file has a newest master key that the runtime was not given. */
+function newMasterKeyIn(path: string, { FOLDGATE_MASTER_KEYS: given }: Secrets): Promise<"rotated"> {
+  return new Promise((resolve) => {
+    watchFile(path, { interval: 250, persistent: false }, () => {
+      try {
+        if (loadSecrets(path).FOLDGATE_MASTER_KEYS.split(",")[0] === given.split(",")[0]) return;
+      } catch {
+        // Half an edit is no reason to stop serving.
+        return;
+      }
+      unwatchFile(path);
+      resolve("rotated");
+    });
+  });
+}
+
+/** Serves until a signal comes. */
+export async function serve({ json = false }: { json?: boolean }): Promise<void> {
+  const port = wantedPort();
+  const secretsPath = homePath("secrets.json");
+  createHome();
+  lockHome();
+  let runtime: Runtime | undefined;
+  let isStopping = false;
+  const signalled = new Promise<"signalled">((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+      process.on(signal, () => (isStopping ? runtime?.stop() : resolve("signalled")));
+    }
+  });
+  try {
+    for (let outcome = "start"; outcome !== "signalled"; ) {
+      const secrets = loadSecrets(secretsPath);
+      runtime = await startRuntime(runtime?.port ?? port, secrets);
+      const rotated = newMasterKeyIn(secretsPath, secrets);
+      if (outcome === "start") {
+        const gateway = { url: runtime.url, token: secrets.FOLDGATE_ADMIN_TOKEN };
+        const greeting = await welcome(gateway, json);
+        announce(gateway);
+        print(greeting);
+      }
+      const crashed = runtime.ended.then((how) => new Error(`workerd stopped (${how}).`));
+      const next = await Promise.race([signalled, rotated, crashed]);
+      if (next instanceof Error) throw next;
+      if (next === "rotated") await runtime.stop();
+      outcome = next;
+    }
+  } finally {
+    // npm, the launcher and the terminal each pass on one Ctrl-C, which must not count as a second one.
+    setTimeout(() => (isStopping = true), 500).unref();
+    await runtime?.stop();
+  }
+}

@@ -1,0 +1,80 @@
+// Runs the built Worker on the workerd binary. Miniflare would put a second Worker in front of every request.
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { createServer } from "node:net";
+import type { Readable } from "node:stream";
+import { invalid } from "../../base/errors.ts";
+import { homePath, type Secrets } from "../home.ts";
+import { packagePath } from "../package.ts";
+import { workerdConfig } from "./config.ts";
+
+const HOST = "127.0.0.1";
+const DRAIN_MS = 5_000;
+/** What the system needs to find its certificates and libraries. Nothing else of the environment reaches workerd. */
+const SYSTEM_VARIABLES = ["SSL_CERT_FILE", "SSL_CERT_DIR", "SystemRoot"];
+
+export interface Runtime {
+  port: number;
+  url: string;
+  /** Says how workerd ended. */
+  ended: Promise<string>;
+  /** Lets requests finish for a few seconds. A second call ends them at once. */
+  stop(): Promise<void>;
+}
+
+async function requireFreePort(port: number): Promise<void> {
+  const probe = createServer().listen(port, HOST);
+  await once(probe, "listening").catch(({ code }: NodeJS.ErrnoException) => {
+    const why = code === "EADDRINUSE" ? "is in use" : `cannot be opened (${code})`;
+    throw invalid(`Port ${port} ${why}. Set PORT to another, or to 0 for any free one.`);
+  });
+  await once(probe.close(), "close");
+}
+
+/** A killed process runs no clean-up, but its pipes close: a shell waits for that. Windows ends children by itself. */
+function endWithThisProcess(child: ChildProcess): void {
+  if (process.platform === "win32") return;
+  const script = 'read -r line; kill -9 "$0"';
+  const guard = spawn("/bin/sh", ["-c", script, String(child.pid)], {
+    stdio: ["pipe", "ignore", "ignore"],
+    detached: true,
+  });
+  child.once("exit", () => guard.kill());
+}
+
+export async function startRuntime(wantedPort: number, secrets: Secrets): Promise<Runtime> {
+  await requireFreePort(wantedPort);
+  const variables = { ...secrets, FOLDGATE_LOCAL: "true" };
+  const [config, objects] = [homePath("workerd.capnp"), homePath("objects")];
+  writeFileSync(config, workerdConfig(Object.keys(variables)));
+  mkdirSync(objects, { recursive: true, mode: 0o700 });
+
+  const binary: string = createRequire(import.meta.url)("workerd").default;
+  const flags = ["-I", packagePath("dist"), "-d", `objects=${objects}`, "-s", `http=${HOST}:${wantedPort}`];
+  const child = spawn(binary, ["serve", config, ...flags, "--control-fd=3"], {
+    stdio: ["ignore", "inherit", "inherit", "pipe"],
+    env: { ...Object.fromEntries(SYSTEM_VARIABLES.map((name) => [name, process.env[name]])), ...variables },
+    // In a group of its own, Ctrl-C does not reach it before it has drained.
+    detached: process.platform !== "win32",
+  });
+  await once(child, "spawn");
+  endWithThisProcess(child);
+  const ended = once(child, "exit").then(([code, signal]) => signal ?? `exit code ${code}`);
+
+  const first = await Promise.race([once(child.stdio[3] as Readable, "data"), ended]);
+  if (typeof first === "string") throw new Error(`workerd did not start (${first}).`);
+  const { port } = JSON.parse(String(first[0])) as { port: number };
+  return {
+    port,
+    url: `http://${HOST}:${port}`,
+    ended,
+    async stop() {
+      child.kill(child.killed ? "SIGKILL" : "SIGTERM");
+      const timer = setTimeout(() => child.kill("SIGKILL"), DRAIN_MS);
+      await ended;
+      clearTimeout(timer);
+    },
+  };
+}
