@@ -81,8 +81,10 @@ export class Body {
     return end;
   }
 
-  has(name: string): boolean {
-    return this.#fields.has(name);
+  /** A field's length in bytes: 0 when it is absent. */
+  size(name: string): number {
+    const field = this.#fields.get(name);
+    return field ? field.end - field.start : 0;
   }
 
   get(name: string): unknown {

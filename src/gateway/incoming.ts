@@ -100,15 +100,15 @@ export async function readIncoming(
 ): Promise<Incoming> {
   const { tenant, policy, owner } = caller;
   const scope = { dialect, salt: tenant.dataKeys.salt };
-  const client = readClient(request.headers);
   const body = new Body(scope, await readBytes(request));
+  const client = readClient(request.headers, body);
   const fields = check(fieldsSchema, { model: body.get("model"), stream: body.get("stream") });
   refuseForeign(scope, body);
   const model = (client.task && policy.auxiliary?.[client.task]) || fields.model;
   const folding = folds(policy, model);
   const wishes = folding ? dialect.wishes((name) => body.get(name)) : { changes: {} };
   const held = dialect.name === "responses" ? await recallHeld(caller, scope, body, purpose) : undefined;
-  if (!body.has(dialect.field) && !held?.items.length && !body.has("prompt"))
+  if (!body.size(dialect.field) && !held?.items.length && !body.size("prompt"))
     throw invalid(`${dialect.field} is required`, dialect.field);
 
   const sent = held?.items ?? body.items;

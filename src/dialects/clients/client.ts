@@ -1,5 +1,5 @@
 import { invalid } from "../../base/errors.ts";
-import { asObject, asString, type Json, tryParse } from "../../base/json.ts";
+import { asObject, asObjects, asString, type Json, tryParse } from "../../base/json.ts";
 
 /** Most exact first: a Codex sub-agent sends its own `thread-id` and its parent's `session-id`. */
 const THREAD_HEADERS = [
@@ -12,6 +12,14 @@ const THREAD_HEADERS = [
   "x-session-id",
 ];
 const MAX_THREAD_NAME = 256;
+const CLAUDE_CODE_TITLE = "You are naming a coding session";
+const EMPTY_LIST_BYTES = 8;
+
+/** A request's body. */
+interface Fields {
+  get(name: string): unknown;
+  size(name: string): number;
+}
 
 /** What a request's headers say of who sent it. */
 export interface Client {
@@ -27,7 +35,13 @@ export function codexMetadata(headers: Headers): Json {
   return text ? asObject(tryParse(text)) : {};
 }
 
-export function readClient(headers: Headers): Client {
+/** Claude Code marks a title request only by its prompt. It comes without tools, so no turn's prompt is decoded for this. */
+function asksForTitle(body: Fields): boolean {
+  if (body.size("tools") > EMPTY_LIST_BYTES) return false;
+  return asObjects(body.get("system")).some(({ text }) => asString(text).startsWith(CLAUDE_CODE_TITLE));
+}
+
+export function readClient(headers: Headers, body: Fields): Client {
   const header = THREAD_HEADERS.find((name) => headers.get(name));
   const thread = header && (headers.get(header) as string);
   if (thread && thread.length > MAX_THREAD_NAME) throw invalid(`${header}: at most ${MAX_THREAD_NAME} characters`);
@@ -35,12 +49,11 @@ export function readClient(headers: Headers): Client {
   const agent = `${headers.get("originator") ?? ""}${headers.get("user-agent") ?? ""}`;
   const isCodex = /^codex/i.test(agent) || headers.has("x-codex-turn-metadata") || headers.has("x-codex-window-id");
   const isClaudeCode = agent.startsWith("claude-cli") || headers.has("x-claude-code-session-id");
-  const claudeClass = `${headers.get("x-claude-code-request-class")} ${headers.get("x-claude-1p-request-class")}`;
-  const isTitle = codex.thread_source === "thread_title" || claudeClass.includes("title");
+  const isTitle = codex.thread_source === "thread_title" || (isClaudeCode && asksForTitle(body));
   const isSubagent =
     headers.get("x-openai-subagent") === "collab_spawn" ||
     headers.has("x-claude-code-agent-id") ||
-    claudeClass.includes("subagent");
+    headers.get("x-claude-code-request-class") === "subagent";
   const parent = headers.get("x-foldgate-parent-thread") ?? headers.get("x-codex-parent-thread-id");
   return {
     product: isCodex ? "codex" : isClaudeCode ? "claude-code" : undefined,

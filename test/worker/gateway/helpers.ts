@@ -1,0 +1,71 @@
+import { runInDurableObject } from "cloudflare:test";
+import { env } from "cloudflare:workers";
+import { loadTenant } from "../../../src/tenants/access.ts";
+import { threadKey } from "../../../src/threads/ids.ts";
+import { append, filler, requestBody, system, toolStep, user } from "../../support/threads.ts";
+import type { Dialect } from "../../support/upstream/index.ts";
+import { json, type TestTenant, until } from "../../support/worker.ts";
+
+export const TRIGGER = { trigger_tokens: 4_000 };
+export const CHECKPOINT = "<foldgate_checkpoint";
+
+export const last = (t: TestTenant) => t.upstream.requests.at(-1) as TestTenant["upstream"]["requests"][number];
+export const count = (text: string, part: string) => text.split(part).length - 1;
+export const itemsOf = (body: any): any[] => body.messages ?? body.input;
+
+export async function threadObject(t: TestTenant, name: string) {
+  const tenant: any = await loadTenant(t.name);
+  return env.THREADS.getByName(`${tenant.id}/${threadKey({ tenant, owner: "dev" }, name)}`);
+}
+
+/** An agent that resends its whole history, one tool step at a time. */
+export function agent(t: TestTenant, dialect: Dialect, fields: object = {}, headers: Record<string, string> = {}) {
+  const name = headers["thread-id"] ?? headers["x-claude-code-session-id"] ?? "work";
+  const sentHeaders = Object.keys(headers).length > 0 ? headers : { "x-foldgate-thread": name };
+  const facts = async () => {
+    const response = await t.admin("GET", `/threads/${name}`);
+    return response.ok ? ((await response.json()) as any) : undefined;
+  };
+  let steps = 0;
+  const self = {
+    body: requestBody(dialect, [system("You are a coding agent."), user("Fix the build.")], fields),
+    add(...entries: Parameters<typeof append>[2][]) {
+      append(dialect, self.body, ...entries);
+      return self;
+    },
+    grow(howMany: number, tokens = 400) {
+      for (let i = 0; i < howMany; i++, steps++) self.add(...toolStep(steps, [filler(tokens, `step ${steps}`)]));
+      return self;
+    },
+    post: (extra: object = {}) => t.post(dialect, { ...self.body, ...extra }, sentHeaders),
+    async send(extra: object = {}) {
+      const response = await self.post(extra);
+      return { checkpoint: response.headers.get("x-foldgate-checkpoint"), reply: await json(response) };
+    },
+    facts,
+    /** Waits until the thread has this many checkpoints. */
+    prepared: (howMany = 1) => until(async () => (await facts())?.checkpoints.length >= howMany),
+    /** Waits until this many attempts at a checkpoint have ended. */
+    async attempted(howMany = 1) {
+      const stub = await threadObject(t, name);
+      const ended = (_: unknown, { storage }: DurableObjectState) =>
+        storage.kv.get("identity") &&
+        storage.sql.exec("SELECT * FROM compactions").toArray().length >= howMany &&
+        storage.sql.exec("SELECT * FROM jobs WHERE state = 'pending'").toArray().length === 0;
+      await until(() => runInDurableObject(stub as any, ended));
+    },
+    /** A first small request, after which the thread has been seen. */
+    async start() {
+      await self.grow(1).send();
+      await until(facts);
+      return self;
+    },
+  };
+  return self;
+}
+
+export async function refusal(pending: Promise<Response>) {
+  const response = await pending;
+  const body: any = await response.json();
+  return { status: response.status, ...body.error };
+}
