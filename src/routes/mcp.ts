@@ -34,6 +34,6 @@ function serverFor(caller: Caller): McpServer {
 }
 
 /** Stateless: each request gets a server of its own, for the key that it carries. */
-export function handleMcp(request: Request, caller: Caller): Promise<Response> {
+export function serveMcp(caller: Caller, request: Request): Promise<Response> {
   return createMcpHandler(() => serverFor(caller), { maxRequestBodySize: MAX_BODY_BYTES }).fetch(request);
 }
