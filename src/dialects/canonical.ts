@@ -18,6 +18,8 @@ const ITEM_NOISE: ReadonlySet<string> = new Set([
   "reasoning_content",
   "reasoning_details",
 ]);
+/** A result is tied to its call by id. Hermes sends the tool's name beside it until it is restarted. */
+const RESULT_NOISE: ReadonlySet<string> = new Set([...ITEM_NOISE, "name"]);
 const BLOCK_NOISE: ReadonlySet<string> = new Set(["annotations", "cache_control", "index", "logprobs", "parsed"]);
 const BLOCK_LISTS: ReadonlySet<string> = new Set(["content", "output", "tool_calls"]);
 /** Longer strings are hashed where they lie, not copied into the form. */
@@ -65,5 +67,5 @@ function spellHolder(holder: Json, noise: ReadonlySet<string>): string {
 }
 
 export function canonicalDigest(salt: string, item: Json): string {
-  return digest(salt + spellHolder(item, ITEM_NOISE));
+  return digest(salt + spellHolder(item, item.role === "tool" ? RESULT_NOISE : ITEM_NOISE));
 }

@@ -98,6 +98,19 @@ export function isThinking(block: Json): boolean {
   return block.type === "thinking" || block.type === "redacted_thinking";
 }
 
+/** OpenRouter carries the same thinking in the other two dialects. */
+function isAnthropics(reasoning: Json): boolean {
+  return asString(reasoning.format).startsWith("anthropic");
+}
+
+/** The item without thinking that is bound to its history: the same item when it has none, undefined when it is all. */
+export function withoutBoundThinking(item: Json): Json | undefined {
+  if (item.type === "reasoning") return isAnthropics(item) ? undefined : item;
+  if (!asObjects(item.reasoning_details).some(isAnthropics)) return withoutBlocks(item, isThinking);
+  const { reasoning_details: _, reasoning: __, ...rest } = item;
+  return rest;
+}
+
 /** The message's prompt-cache marker, if it has one. */
 export function cacheMarker(message: Json): unknown {
   return [message, ...asObjects(message.content)].find((holder) => holder.cache_control)?.cache_control;

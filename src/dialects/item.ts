@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { digest } from "../base/digest.ts";
 import { check } from "../base/errors.ts";
-import { asObjects, type Json } from "../base/json.ts";
+import type { Json } from "../base/json.ts";
 import { parseSlice } from "../base/json-bytes.ts";
 import { type Checkpoint, checkpointSchema, isEmpty, renderCheckpoint } from "../compaction/checkpoint.ts";
 import type { Facts } from "../compaction/outline.ts";
@@ -9,7 +9,7 @@ import { estimateTokens } from "../compaction/tokens.ts";
 import type { Part, View } from "../compaction/view.ts";
 import { canonicalDigest } from "./canonical.ts";
 import { isShortenedCopy } from "./clients/injected.ts";
-import { cacheMarker, isThinking } from "./content.ts";
+import { cacheMarker, withoutBoundThinking } from "./content.ts";
 import type { Dialect } from "./dialect.ts";
 
 /** An item as a slice of the bytes that it came in. */
@@ -110,7 +110,7 @@ export function factsOf({ dialect, salt }: Scope, value: Json, bytes: number): I
     special: dialect.unpack(value) ? "packed" : SPECIAL_TYPES.get(value.type),
     likeness: text ? digest(salt + role + (typed ? text : text.slice(0, KIND_CHARACTERS))) : undefined,
     shortened: role === "user" && isShortenedCopy(text),
-    thinking: role === "model" && asObjects(value.content).some(isThinking),
+    thinking: role === "model" && withoutBoundThinking(value) !== value,
     cacheMarked: cacheMarker(value) !== undefined,
     checkpoint: checkpoint && !isEmpty(checkpoint) ? { id: checkpoint.id, folded: checkpoint.folded } : undefined,
   };

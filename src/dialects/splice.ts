@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Json } from "../base/json.ts";
 import { isEmpty, renderCheckpoint } from "../compaction/checkpoint.ts";
 import type { Cut } from "../compaction/cut.ts";
-import { cacheMarker, isThinking, withCacheMarker, withoutBlocks } from "./content.ts";
+import { cacheMarker, withCacheMarker, withoutBlocks, withoutBoundThinking } from "./content.ts";
 import { checkpointIn, type Item, parseItem, type Scope } from "./item.ts";
 import { itemFromJson } from "./read-items.ts";
 
@@ -16,7 +16,7 @@ export function edited(scope: Scope, item: Item, edit: (value: Json) => Json | u
 
 /** The item without its thinking, which was bound to a history that a swap has changed. */
 export function unbound(scope: Scope, item: Item): Item[] {
-  return item.facts.thinking ? edited(scope, item, (value) => withoutBlocks(value, isThinking)) : [item];
+  return item.facts.thinking ? edited(scope, item, withoutBoundThinking) : [item];
 }
 
 /** Head, kept control items, the checkpoint, the request being worked on, tail. */

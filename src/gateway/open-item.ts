@@ -35,7 +35,8 @@ function openPlaintext(text: string): ItemContent {
   const checkpoint: Json = { ...asObject(rest.checkpoint), summary, facts };
   const whole = contentSchema.safeParse({ ...rest, checkpoint });
   if (whole.success) return whole.data;
-  const bare: Checkpoint = { ...emptyCheckpoint(id), summary: summary || facts, facts: summary && facts };
+  // With no ledger to continue, its text lives on only as part of the summary.
+  const bare: Checkpoint = { ...emptyCheckpoint(id), summary: `${summary}\n\n${facts}`.trim() };
   return { format: ITEM_FORMAT, front: [], checkpoint: bare, back: [], covers: "" };
 }
 

@@ -23,6 +23,7 @@ import { writeItem } from "./write-item.ts";
 
 /** A reply that is nothing but an error is short. */
 const ERROR_BYTES = 16_384;
+const SMALLEST_WINDOW = 2_048;
 
 interface Sent extends Attempt {
   plan: Plan;
@@ -106,7 +107,8 @@ class Turn {
     this.#trace.retry = rejection;
     if (rejection === "binding") return refused.checkpoint ? this.#keeper.rebind() : undefined;
     // The window is smaller than this request, whatever was known of it.
-    const window = Math.min(weigh(outline, refused.plan.applied?.fold).tokens, limits.trigger / 0.8);
+    const size = weigh(outline, refused.plan.applied?.fold).tokens;
+    const window = Math.min(Math.max(size, SMALLEST_WINDOW), limits.trigger / 0.8);
     const need = { reason: "overflow", seconds: caller.policy.max_wait_seconds } as const;
     const plan = await this.#keeper.settle(need, limitsFor(caller.policy, model, window));
     return plan.applied && plan.applied.id !== refused.plan.applied?.id ? plan : undefined;

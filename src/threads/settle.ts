@@ -1,6 +1,6 @@
 // Gets a checkpoint for a request that cannot go on without one, and prepares one for a thread that soon will not.
 import { type Cut, weigh } from "../compaction/cut.ts";
-import { decide, forcedCut, isOverCeiling, nextCut } from "../compaction/decide.ts";
+import { decide, forcedCut, isOverCeiling, nextCut, overflowCut } from "../compaction/decide.ts";
 import { sum } from "../compaction/outline.ts";
 import { isArchived } from "./archive.ts";
 import type { History } from "./history.ts";
@@ -65,11 +65,12 @@ function wantedCut(visit: Visit, need: Need, known: Known, made: number): Cut | 
   const { outline, limits } = visit;
   if (need.reason === "size")
     return decide(outline, limits, known) === "wait" ? nextCut(outline, limits, known) : undefined;
-  const halved = known.ready && weigh(outline, known.ready).tokens <= weigh(outline, known.active).tokens / 2;
-  const enough = need.reason === "asked" ? answersAsk(visit, known, need.focus) : halved;
-  return enough || (known.prepared?.seq ?? 0) > made
-    ? undefined
-    : forcedCut(outline, limits, known.ready ?? known.active);
+  if ((known.prepared?.seq ?? 0) > made) return undefined;
+  const { active, ready } = known;
+  if (need.reason === "asked")
+    return answersAsk(visit, known, need.focus) ? undefined : forcedCut(outline, limits, ready ?? active);
+  const halved = ready && weigh(outline, ready).tokens <= weigh(outline, active).tokens / 2;
+  return halved ? undefined : overflowCut(outline, limits, known);
 }
 
 function lastId(store: Store, query: string): number {

@@ -50,6 +50,8 @@ export function readClient(headers: Headers, body: Fields): Client {
   const isCodex = /^codex/i.test(agent) || headers.has("x-codex-turn-metadata") || headers.has("x-codex-window-id");
   const isClaudeCode = agent.startsWith("claude-cli") || headers.has("x-claude-code-session-id");
   const isTitle = codex.thread_source === "thread_title" || (isClaudeCode && asksForTitle(body));
+  // A Claude Code sub-agent sends its parent's session id beside its own.
+  const subagent = header === "x-claude-code-session-id" && headers.get("x-claude-code-agent-id")?.slice(0, 64);
   const isSubagent =
     headers.get("x-openai-subagent") === "collab_spawn" ||
     headers.has("x-claude-code-agent-id") ||
@@ -57,8 +59,8 @@ export function readClient(headers: Headers, body: Fields): Client {
   const parent = headers.get("x-foldgate-parent-thread") ?? headers.get("x-codex-parent-thread-id");
   return {
     product: isCodex ? "codex" : isClaudeCode ? "claude-code" : undefined,
-    thread,
-    parent: parent || asString(codex.forked_from_thread_id) || undefined,
+    thread: subagent ? `${thread}.${subagent}` : thread,
+    parent: parent || (subagent && thread) || asString(codex.forked_from_thread_id) || undefined,
     task: isTitle ? "title" : isSubagent ? "subagent" : undefined,
   };
 }

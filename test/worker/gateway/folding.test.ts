@@ -205,6 +205,15 @@ describe("overflow", () => {
     expect((await agent(t, "chat").grow(12).send()).checkpoint).toMatch(/^cmp_/);
   });
 
+  it("folds the newest step if that is the cause, and nothing if the history is not", async () => {
+    const t = await setUp({}, { window: 3_000 });
+    await agent(t, "chat").grow(2, 50).grow(1, 5_000).send();
+    expect(last(t).raw).not.toContain("step 2 100:");
+    t.upstream.options.window = 10;
+    expect((await agent(t, "chat").grow(3, 5).post()).status).toBe(400);
+    expect(t.upstream.summaryRequests).toHaveLength(1);
+  });
+
   it("is answered inside a stream that has been announced, under the same id", async () => {
     const t = await setUp();
     const error = { code: "context_length_exceeded", message: "Too long" };
@@ -235,6 +244,16 @@ describe("what is never folded", () => {
     await a.grow(10).send();
     expect(last(t).items.slice(2, 4)).toEqual(controls);
     expect(JSON.stringify(last(t).items[4])).toContain(CHECKPOINT);
+  });
+
+  it("takes Anthropic's thinking out of the tail in the other dialects too", async () => {
+    const t = await setUp(TRIGGER);
+    const a = agent(t, "chat").grow(12);
+    a.body.messages.at(-2).reasoning_details = [
+      { type: "reasoning.text", format: "anthropic-claude-v1", signature: "s" },
+    ];
+    await a.send();
+    expect([last(t).items.at(-2).tool_calls.length, last(t).raw.includes("reasoning_details")]).toEqual([1, false]);
   });
 
   it.each(["deepseek-v4-pro", "gemini-3-pro"])("leaves the tail's reasoning as %s wants it", async (model) => {
