@@ -22,8 +22,12 @@ function opensObject(text: string): boolean {
 
 /** The text of a file, or of standard input for `-`. */
 export function readText(path: string): string {
-  const bytes = readFileSync(path === "-" ? 0 : path);
-  const text = new TextDecoder().decode(bytes);
+  let text: string;
+  try {
+    text = new TextDecoder().decode(readFileSync(path === "-" ? 0 : path));
+  } catch (error) {
+    throw invalid(`Cannot read ${path}: ${(error as Error).message}`);
+  }
   if (text.slice(0, 100).includes("\0")) throw invalid(`${path} is not UTF-8 text. Unpack it, or save it as UTF-8.`);
   return text;
 }

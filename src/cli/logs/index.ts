@@ -1,4 +1,4 @@
-import { invalid } from "../../base/errors.ts";
+import { invalid, isRefusal } from "../../base/errors.ts";
 import { asObjects, type Json } from "../../base/json.ts";
 import { isClaudeCode, readClaudeCode } from "./claude-code.ts";
 import { isCodex, readCodex } from "./codex.ts";
@@ -6,6 +6,7 @@ import { parseJsonFile, readText } from "./file.ts";
 import { isPi, readPi } from "./pi.ts";
 import type { Recording } from "./recording.ts";
 import { isItem, readItems, readRequest } from "./request.ts";
+import { viewsOf } from "./views.ts";
 
 function recognize(records: Json[]): Recording | undefined {
   if (records.some(isCodex)) return readCodex(records);
@@ -17,10 +18,21 @@ function recognize(records: Json[]): Recording | undefined {
   return requests.at(-1);
 }
 
+/** Refuses here what the dialect would refuse later, while the file can still be named. */
+function recognizeValid(records: Json[], path: string): Recording | undefined {
+  try {
+    const recording = recognize(records);
+    if (recording) for (const items of [recording.whole, recording.current]) viewsOf(recording, items);
+    return recording;
+  } catch (error) {
+    throw isRefusal(error) ? invalid(`${path}: ${error.message}`) : error;
+  }
+}
+
 /** Reads a Codex rollout, a Claude Code or pi log, a request body or a list of messages. */
 export function readRecording(path: string): Recording {
   const { values, broken } = parseJsonFile(readText(path), path);
-  const recording = recognize(asObjects(values.flat()));
+  const recording = recognizeValid(asObjects(values.flat()), path);
   if (!recording?.whole.length) {
     const kinds = "a Codex rollout, a Claude Code or pi log, a request body or a list of messages";
     throw invalid(`${path} holds no messages. Expected ${kinds}.`);

@@ -25,6 +25,8 @@ export interface Summary {
 
 export interface Setup {
   limits: Limits;
+  /** False where the policy leaves this model alone. */
+  folds: boolean;
   notes: [title: string, text: string][];
   /** The least that the system prompt and the tools count for. */
   fixedTokens: number;
@@ -93,7 +95,7 @@ export async function simulate(recording: Recording, setup: Setup): Promise<Simu
     const outline = outlineOf(history.slice(0, end), fixed);
     if (ready && !fits(outline, ready)) ready = undefined;
     const standing = { size: weigh(outline, active).tokens, active, ready, seen: true, cold: false };
-    const decision = decide(outline, limits, standing);
+    const decision = setup.folds ? decide(outline, limits, standing) : "go";
     if (decision === "prepare" || decision === "wait")
       ready = (await make(outline, standing, ready ?? active)) ?? ready;
     if (ready && (decision === "swap" || decision === "wait")) {

@@ -1,0 +1,49 @@
+import { isDeepStrictEqual } from "node:util";
+import { Command } from "commander";
+import { readRecording } from "../logs/index.ts";
+import { print } from "../output.ts";
+import type { Breakdown } from "./breakdown.ts";
+import { table } from "./table.ts";
+
+function describe({ total, kinds, results_by_tool, largest }: Breakdown): string[] {
+  const size = (tokens: number): Record<string, string> => ({
+    tokens: tokens.toLocaleString("en-US"),
+    share: `${((100 * tokens) / (total || 1)).toFixed(1)}%`,
+  });
+  const words = (kind: string): string => kind.replace("_", " ");
+  const used = Object.entries(kinds).filter(([, { count }]) => count > 0);
+  const tables = [
+    [
+      ...used.map(([kind, { tokens, count }]) => ({ part: words(kind), ...size(tokens), count: String(count) })),
+      { part: "total", ...size(total), count: "" },
+    ],
+    results_by_tool.map(({ tool, tokens, count }) => ({ "results of": tool, ...size(tokens), count: String(count) })),
+    largest.map(({ item, kind, tool, tokens }) => ({
+      largest: `message ${item}, ${words(kind)}${tool ? ` (${tool})` : ""}`,
+      ...size(tokens),
+    })),
+  ];
+  return tables.filter((rows) => rows.length > 0).map((rows) => table(rows));
+}
+
+async function inspect(file: string, options: { json?: boolean }): Promise<void> {
+  const recording = readRecording(file);
+  const { format, dialect, request, whole, current } = recording;
+  // The vocabulary is 2 MB, which no other command needs.
+  const result = (await import("./breakdown.ts")).breakdown(recording);
+  const notes = [
+    "Text is counted exactly, as o200k_base. A provider adds a few tokens for each message.",
+    result.kinds.images.count > 0 && "Images and files are estimates.",
+    format !== "request" && !request.tools && !result.kinds.tools.count && "The file holds no tool definitions.",
+    !isDeepStrictEqual(whole, current) && "The client has compacted this thread. Counted is what it would send next.",
+    ...recording.notes,
+  ].filter(Boolean);
+  const report = { format, dialect, ...result, notes };
+  print(options.json ? JSON.stringify(report, null, 2) : [...describe(result), notes.join("\n")].join("\n\n"));
+}
+
+export const inspectCommand = new Command("inspect")
+  .description("Show where a request's tokens go")
+  .argument("<file>", "a request body, a message list, or a Codex, Claude Code or pi log; - is standard input")
+  .option("--json", "print JSON")
+  .action(inspect);

@@ -1,0 +1,91 @@
+import { table } from "../inspect/table.ts";
+import { SUMMARY_TOKENS } from "./cost.ts";
+import { LOOKAHEAD_REPLIES, SHORT_MESSAGE, type Tally } from "./retention.ts";
+import { addTallies, type Figures, type Replayed, type Settings } from "./run.ts";
+
+export interface Report {
+  threads: Replayed[];
+  /** `cost_ratio` is the baseline's cost over Foldgate's. */
+  total: Figures & { cost_ratio: number };
+  skipped: { file: string; reason: string }[];
+  assumptions: string[];
+}
+
+const count = (value: number): string => value.toLocaleString("en-US");
+const ratio = ({ cost_usd, baseline_cost_usd }: Figures): number => (cost_usd > 0 ? baseline_cost_usd / cost_usd : 1);
+
+function assumptions(threads: Replayed[], { prices, fixedTokens, judge }: Settings): string[] {
+  const triggers = new Set(threads.map(({ trigger_tokens: at }) => (at === "off" ? at : `${count(at)} tokens`)));
+  const baselines = threads.map(
+    ({ baseline: { name, trigger, summary, kept } }) =>
+      `Baseline ${name}: at ${count(trigger)} tokens the main model writes ${count(summary)}, and ${count(kept)} remain.`,
+  );
+  return [
+    `Foldgate's trigger: ${[...triggers].join(", ")}. A checkpoint is ready by the next request.`,
+    ...new Set(baselines),
+    `Per million tokens, the main model costs $${prices.cacheRead} cached, $${prices.cacheWrite} to cache and $${prices.output} out; ` +
+      `the summarizer $${prices.summarizerInput} in and $${prices.summarizerOutput} out.`,
+    "The prompt cache never expires, and the agent acts the same after a cut. Its replies' own cost is left out.",
+    `Sizes are the gateway's estimates. System prompt and tools count as at least ${count(fixedTokens)} tokens.`,
+    judge
+      ? `${judge.name} wrote the summaries, and the questions and answers about folded text: that score is model-labelled.`
+      : `No model was called: each summary holds no facts, and counts as up to ${count(SUMMARY_TOKENS)} tokens.`,
+    `Names: identifiers, file names and hashes from before a swap that a tool call uses within ${LOOKAHEAD_REPLIES} replies, ` +
+      "before they are shown again. A name that survives need not keep its meaning.",
+    `Messages: those typed by the user, under ${SHORT_MESSAGE} characters, that are there verbatim, counted at every swap.`,
+  ];
+}
+
+export function reportOf(threads: Replayed[], skipped: Report["skipped"], settings: Settings): Report {
+  const sum = (value: (thread: Replayed) => number): number => threads.reduce((all, thread) => all + value(thread), 0);
+  const total: Figures = {
+    requests: sum((thread) => thread.requests),
+    tokens: sum((thread) => thread.tokens),
+    compactions: sum((thread) => thread.compactions),
+    baseline_compactions: sum((thread) => thread.baseline_compactions),
+    cost_usd: sum((thread) => thread.cost_usd),
+    baseline_cost_usd: sum((thread) => thread.baseline_cost_usd),
+    names: addTallies(threads.map((thread) => thread.names)),
+    user_messages: addTallies(threads.map((thread) => thread.user_messages)),
+    answers: settings.judge && addTallies(threads.flatMap((thread) => thread.answers ?? [])),
+  };
+  return {
+    threads,
+    total: { ...total, cost_ratio: ratio(total) },
+    skipped,
+    assumptions: assumptions(threads, settings),
+  };
+}
+
+function share({ kept, of }: Tally): string {
+  return of === 0 ? "-" : `${Math.floor((100 * kept) / of)}% of ${count(of)}`;
+}
+
+function row(name: string, figures: Figures): Record<string, string> {
+  return {
+    thread: name.length > 40 ? `…${name.slice(-39)}` : name,
+    tokens: count(figures.tokens),
+    compactions: `${figures.compactions} (${figures.baseline_compactions})`,
+    cost: `$${figures.cost_usd.toFixed(2)} ($${figures.baseline_cost_usd.toFixed(2)})`,
+    saving: `${ratio(figures).toFixed(2)}x`,
+    "names kept": share(figures.names),
+    "messages kept": share(figures.user_messages),
+    ...(figures.answers && { "right answers": share(figures.answers) }),
+  };
+}
+
+export function describe({ threads, total, skipped, assumptions }: Report): string {
+  const rows = threads.map((thread) => row(thread.file, thread));
+  const notes = [
+    ...threads.flatMap(({ file, notes }) => notes.map((note) => `${file}: ${note}`)),
+    ...skipped.map(({ reason }) => `Skipped: ${reason}`),
+    ...(total.compactions === 0 ? ["No thread was folded. Try a lower --trigger."] : []),
+  ];
+  return [
+    `${table(threads.length > 1 ? [...rows, row("total", total)] : rows)}\nIn brackets: the client's default, as the baseline.`,
+    notes.join("\n"),
+    ["Assumptions", ...assumptions].join("\n- "),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
