@@ -1,0 +1,71 @@
+// `npm run bench`. docs/performance.md has the method. A missed target is a result; a section that fails sets exit code 1.
+import { availableParallelism, cpus, loadavg } from "node:os";
+import { PEERS } from "./gateways/peers.ts";
+import { readOptions } from "./options.ts";
+import { markdown, show, summary, type Table } from "./report.ts";
+import { type Rig, startRig } from "./rig.ts";
+import { evicted } from "./sections/evicted.ts";
+import { admin, chain, cli, compact } from "./sections/growth.ts";
+import { checkpoint, first, latency } from "./sections/latency.ts";
+import { memory } from "./sections/memory.ts";
+import { startup } from "./sections/startup.ts";
+import { stream } from "./sections/stream.ts";
+import { codex, swap } from "./sections/swap.ts";
+import { throughput } from "./sections/throughput.ts";
+import { work } from "./sections/work.ts";
+
+const SECTIONS: Record<string, (rig: Rig) => Promise<Table | Table[]>> = {
+  latency,
+  checkpoint,
+  evicted,
+  first,
+  swap,
+  codex,
+  throughput,
+  stream,
+  work,
+  memory,
+  startup,
+  chain,
+  compact,
+  admin,
+  cli,
+};
+
+const options = readOptions(Object.keys(SECTIONS));
+const load = loadavg()[0];
+const tables: Table[] = [];
+const failed: string[] = [];
+
+function add(...more: Table[]) {
+  tables.push(...more);
+  if (!options.json) for (const table of more) console.log(markdown(table));
+}
+
+const rig = await startRig(options).catch((error: Error) => {
+  console.error(`The benchmark cannot start: ${error.message}`);
+  process.exit(1);
+});
+for (const name of options.only) {
+  const began = performance.now();
+  try {
+    const measured = [await SECTIONS[name](rig)].flat();
+    if (!rig.profiler) add(...measured);
+  } catch (error) {
+    failed.push(`Section ${name} failed: ${show((error as Error).message)}`);
+  }
+  console.error(`[${name}: ${show((performance.now() - began) / 1000)} s]\n`);
+}
+
+add(...(rig.profiler?.tables() ?? [summary(tables.flatMap((table) => table.targets ?? []))]));
+const peers = options.peers.map((id) => `${PEERS[id].name} ${PEERS[id].version}`).join(", ") || "none";
+const notes = [
+  `${availableParallelism()} cores of ${cpus()[0].model}, ${process.platform}, Node ${process.versions.node}. ` +
+    `Load at the start: ${show(load)}. ${options.rounds} rounds, ${options.pause} ms pauses, ` +
+    `${show(performance.now() / 1000)} s in all. Peers asked for: ${peers}.`,
+  ...[...rig.skipped].map(([name, why]) => `${name} was skipped: ${why}`),
+  ...failed,
+];
+add({ title: "This run", rows: [], notes });
+const output = options.json ? `${JSON.stringify({ options, tables }, null, 2)}\n` : "";
+process.stdout.write(output, () => process.exit(failed.length > 0 ? 1 : 0));

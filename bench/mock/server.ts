@@ -1,0 +1,52 @@
+// The mock upstream, in a process of its own. It counts a body's bytes, and looks only at its two ends.
+// A base URL of /wait/MS/v1 waits before it replies, and /pause/MS/v1 after a stream's first events.
+import { createServer, type ServerResponse } from "node:http";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
+import { WIRES } from "./replies.ts";
+
+const END_BYTES = 1_024;
+const STREAM_EVENTS = 2_000;
+const WORDS = ["The ", "build ", "passes. ", "Сборка ", "прошла. ", "构建", "已通过。"];
+const SUMMARY = "The agent read the modules one by one, and fixed the imports that broke the build. ".repeat(40);
+
+let serial = 0;
+
+async function stream(response: ServerResponse, events: Iterable<any>, done: boolean, pauseMs: number) {
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  let count = 0;
+  for (const event of events) {
+    response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
+    // Each event is a write of its own, as a provider's are.
+    await (++count === 10 && pauseMs ? sleep(pauseMs) : setImmediate());
+  }
+  response.end(done ? "data: [DONE]\n\n" : "");
+}
+
+async function answer(path: string, ends: string, bytes: number, response: ServerResponse) {
+  const name = path.slice(path.lastIndexOf("/") + 1);
+  const wire = WIRES[name];
+  if (!wire) return response.writeHead(404).end();
+  const [, delay, ms] = /^\/(wait|pause)\/(\d+)/.exec(path) ?? [];
+  if (delay === "wait") await sleep(Number(ms));
+  const reply = { serial: ++serial, input: Math.ceil(bytes / 4), pieces: [`Received ${bytes} bytes. `] };
+  if (!/"stream": ?true/.test(ends)) {
+    const body = Buffer.from(JSON.stringify(wire.whole(reply)));
+    return response.writeHead(200, { "content-type": "application/json", "content-length": body.length }).end(body);
+  }
+  if (ends.includes('"model":"cheap"')) reply.pieces = [SUMMARY];
+  else for (let i = 1; i < STREAM_EVENTS; i++) reply.pieces.push(WORDS[i % WORDS.length]);
+  await stream(response, wire.events(reply), name === "completions", delay === "pause" ? Number(ms) : 0);
+}
+
+createServer({ keepAliveTimeout: 0 }, (request, response) => {
+  let [first, last, bytes] = ["", "", 0];
+  request.on("data", (chunk: Buffer) => {
+    if (bytes < END_BYTES) first += chunk.toString("latin1", 0, END_BYTES);
+    last = last.slice(-END_BYTES) + chunk.toString("latin1", Math.max(0, chunk.length - END_BYTES));
+    bytes += chunk.length;
+  });
+  request.on("end", () => answer((request.url ?? "").split("?")[0], first + last, bytes, response));
+})
+  // The peers' proxy setting points here, so that none of them reaches out.
+  .on("connect", (_, socket) => socket.on("error", () => socket.destroy()).end("HTTP/1.1 403 Forbidden\r\n\r\n"))
+  .listen(Number(process.argv[2]), "127.0.0.1");

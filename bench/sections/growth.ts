@@ -1,0 +1,129 @@
+// Everything else, at a usual size and at ten times that.
+import { execFile } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { emptyLedger, extendLedger, renderLedger } from "../../src/compaction/ledger/index.ts";
+import { DIALECTS } from "../../src/dialects/index.ts";
+import { until } from "../../test/support/harness.ts";
+import { PATHS } from "../../test/support/threads.ts";
+import { post, send } from "../client.ts";
+import { CLI } from "../gateways/foldgate.ts";
+import { newFolder } from "../processes.ts";
+import { judge, sizeName, type Table } from "../report.ts";
+import type { Rig } from "../rig.ts";
+import { median } from "../stats.ts";
+
+/** Ten times the work may take ten times as long, and half as much again for noise. */
+const MOST_GROWTH = 15;
+const SIZES = [400_000, 4_000_000];
+const LIST_SIZES = [100, 1_000];
+const CHAIN_BUDGET_MS = 100_000;
+const CHAIN_SAMPLES = 15;
+
+/** For each job, its size and milliseconds: the usual, then the tenfold. */
+type Times = Record<string, [string, number][]>;
+
+const asBody = (value: object) => [Buffer.from(JSON.stringify(value))];
+
+async function medianOf(rounds: number, work: () => unknown) {
+  const times = [];
+  for (let round = 0; round < rounds; round++) {
+    const began = performance.now();
+    await work();
+    times.push(performance.now() - began);
+  }
+  return median(times);
+}
+
+function section(title: string, measure: (rig: Rig, note: (job: string, size: string, ms: number) => void) => unknown) {
+  return async (rig: Rig): Promise<Table> => {
+    const times: Times = {};
+    await measure(rig, (job, size, ms) => {
+      times[job] = [...(times[job] ?? []), [size, ms]];
+    });
+    const rows = Object.entries(times).map(([Job, [usual, tenfold]]) => ({
+      Job,
+      Sizes: `${usual[0]}, ${tenfold[0]}`,
+      "Usual, ms": usual[1],
+      "Tenfold, ms": tenfold[1],
+      Growth: tenfold[1] / usual[1],
+    }));
+    const verdict = judge(
+      { target: `${title}, at ten times the size`, atMost: MOST_GROWTH, unit: "×" },
+      rows.map((row) => [row.Job, row.Growth]),
+    );
+    return { title, rows, targets: [verdict] };
+  };
+}
+
+/** Under the default policy, so the chain is folded as it grows. A chain that is too slow ends early, and says where. */
+export const chain = section("Stored responses", async (rig, note) => {
+  const foldgate = await rig.tenant({});
+  const times: number[] = [];
+  const deadline = Date.now() + CHAIN_BUDGET_MS;
+  let previous_response_id: string | undefined;
+  while (times.length < rig.options.chain && Date.now() < deadline) {
+    const body = asBody({ model: "bench-responses", input: `Next: ${rig.text(200)}`, previous_response_id });
+    const turn = () => post(foldgate, "responses", PATHS.responses, body);
+    const isLast = times.length >= rig.options.chain - CHAIN_SAMPLES;
+    const { ms, text } = await (isLast && rig.profiler ? rig.timed(foldgate, "the end of a chain", turn) : turn());
+    previous_response_id = JSON.parse(text).id;
+    times.push(ms);
+  }
+  for (const end of [Math.ceil(times.length / 10), times.length]) {
+    note("A turn by `previous_response_id`", `turn ${end}`, median(times.slice(0, end).slice(-CHAIN_SAMPLES)));
+  }
+});
+
+export const compact = section("Compaction and recall", async (rig, note) => {
+  const foldgate = await rig.tenant({});
+  const call = (path: string, name: string, body: Buffer[]) =>
+    rig.timed(foldgate, `${path}, ${name}`, () => post(foldgate, "responses", path, body));
+  for (const bytes of SIZES) {
+    const name = sizeName(bytes);
+    const times: Record<string, number[]> = { compact: [], recall: [] };
+    for (let round = 0; round < 3; round++) {
+      const made = await call("/v1/responses/compact", name, rig.thread({ dialect: "responses", bytes }).body());
+      times.compact.push(made.ms);
+      for (const query of ["export function", "Неверный ввод", "无效输入"]) {
+        const body = asBody({ checkpoint: made.headers["x-foldgate-checkpoint"], query });
+        times.recall.push((await call("/v1/recall", name, body)).ms);
+      }
+    }
+    note("`/responses/compact` at first sight, instant summarizer", name, median(times.compact));
+    note("Recall", name, median(times.recall));
+    const { messages } = JSON.parse(Buffer.concat(rig.thread({ dialect: "chat", bytes }).body()).toString());
+    const entries = messages.map((item: any, number: number) => ({ number, view: DIALECTS.chat.view(item) }));
+    const build = () => renderLedger(extendLedger(emptyLedger(), entries, 12_000), 12_000, []);
+    note("Building a ledger, in Node", name, await medianOf(3, build));
+  }
+});
+
+export const admin = section("Admin lists", async (rig, note) => {
+  const foldgate = await rig.tenant();
+  let made = 0;
+  for (const count of LIST_SIZES) {
+    for (; made < count; made++) {
+      await foldgate.admin("POST", "/keys", { name: `key ${made}` });
+      await send(foldgate, rig.thread({ dialect: "chat", bytes: 3_000 }).grow());
+    }
+    await until(async () => (await foldgate.admin("GET", "/threads?limit=1000")).data.length === count);
+    for (const path of ["/threads", "/threads?search=zzz", "/keys", "/audit", "/audit/verify", "/usage", "/overview"]) {
+      const list = () => medianOf(7, () => foldgate.admin("GET", path));
+      note(`\`${path}\``, `${count} threads and keys`, await rig.timed(foldgate, `${path}, ${count}`, list));
+    }
+  }
+});
+
+export const cli = section("Commands", async (rig, note) => {
+  const home = newFolder();
+  for (const bytes of SIZES) {
+    const file = join(home, "thread.json");
+    writeFileSync(file, Buffer.concat(rig.thread({ dialect: "chat", bytes }).body()));
+    for (const command of ["inspect", "replay"]) {
+      const run = () => promisify(execFile)(CLI[0], [CLI[1], command, file], { env: { HOME: home }, timeout: 120_000 });
+      note(`\`foldgate ${command}\``, sizeName(bytes), await medianOf(1, run));
+    }
+  }
+});
