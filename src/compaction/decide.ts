@@ -25,8 +25,12 @@ export interface Standing {
 
 export type Decision = "go" | "prepare" | "swap" | "wait";
 
+export function isHeavy(outline: Outline, fold?: Fold): boolean {
+  return weigh(outline, fold).bytes >= HEAVY_BYTES;
+}
+
 export function isOverCeiling(outline: Outline, limits: Limits, standing: Standing): boolean {
-  return standing.size >= limits.ceiling || weigh(outline, standing.active).bytes >= HEAVY_BYTES;
+  return standing.size >= limits.ceiling || isHeavy(outline, standing.active);
 }
 
 /** What the request would weigh with a new checkpoint at `cut`, in place of `base`. */

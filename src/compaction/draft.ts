@@ -87,8 +87,8 @@ export function draftCheckpoint(source: Source, span: Span, options: DraftOption
   flush();
 
   const head = [...source.read(0, span.head)];
-  const requests = at(span.requests).map((entry) => withoutResults(entry).view);
-  const visible = [...head, ...requests, ...source.read(span.at, span.end)];
+  const kept = [...at(span.controls), ...at(span.requests).map(withoutResults)].map((entry) => entry.view);
+  const visible = [...head, ...kept, ...source.read(span.at, span.end)];
   const notes = (options.notes ?? []).map(([title, text]) => `## ${title}\n${text}`);
   const checkpoint: Checkpoint = {
     id: options.id,

@@ -12,6 +12,8 @@ export interface Facts {
   /** Ids of the calls that it makes, and of those that it answers. */
   calls: string[];
   results: string[];
+  /** It is a summary item or holds one, names a stored item, or asks for compaction. */
+  special: "packed" | "reference" | "trigger" | undefined;
 }
 
 /** A history in numbers, without its leading system prompt. All decisions are made on this. */
@@ -42,7 +44,7 @@ export const SYSTEM = 16;
 /** The number of items in the leading system prompt, which is always forwarded from the current request. */
 export function leadLength(items: { facts: Facts }[]): number {
   const first = items.findIndex(
-    ({ facts }) => facts.role !== "system" && (facts.role !== "control" || isPaired(facts)),
+    ({ facts }) => facts.role !== "system" && (facts.role !== "control" || isPaired(facts) || facts.special),
   );
   return first < 0 ? items.length : first;
 }

@@ -20,8 +20,6 @@ export interface Item {
 }
 
 export interface ItemFacts extends Facts {
-  /** It is a summary item or holds one, names a stored item, or asks for compaction. */
-  special: "packed" | "reference" | "trigger" | undefined;
   /** Equal for a message and a client's rebuilt copy of it, and for two versions of one piece of injected context. */
   likeness: string | undefined;
   /** A copy of a user message that the client has cut short. */

@@ -1,6 +1,6 @@
 // Joins an opened summary item with what the request has beside it, so that nothing is lost and nothing appears twice.
 import { leadLength } from "../compaction/outline.ts";
-import type { Item } from "../dialects/item.ts";
+import { type Item, parseItem } from "../dialects/item.ts";
 import { COVER_LENGTH } from "./open-item.ts";
 
 export interface Contents {
@@ -23,11 +23,13 @@ function coveredIn(items: Item[], covers: string): Set<Item> {
     left.set(cover, (left.get(cover) ?? 0) + 1);
   }
   const covered = new Set<Item>();
-  for (const item of items) {
+  // An older summary item stood for all before it, and this one stands for that.
+  const older = items.findLastIndex(({ facts }) => facts.special);
+  for (const [index, item] of items.entries()) {
     const cover = coverOf(item);
     const count = left.get(cover) ?? 0;
     left.set(cover, count - 1);
-    if (count > 0 || item.facts.shortened || item.facts.special || item.facts.role === "checkpoint") covered.add(item);
+    if (count > 0 || index <= older || item.facts.shortened || item.facts.role === "checkpoint") covered.add(item);
   }
   return covered;
 }
@@ -54,6 +56,17 @@ function mergeHead(head: Item[], spare: Set<Item>): Item[] {
   });
 }
 
+/** The item's own front, less the system prompt and the tools where the request brings its own. */
+function withoutLead(front: Item[], lead: Item[]): Item[] {
+  const ownLead = leadLength(front);
+  const isReplacedBy = (own: Item, item: Item): boolean =>
+    own.facts.role === item.facts.role &&
+    (own.facts.role === "system" ||
+      own.facts.digest === item.facts.digest ||
+      parseItem(own).type === parseItem(item).type);
+  return front.filter((own, index) => index >= ownLead || !lead.some((item) => isReplacedBy(own, item)));
+}
+
 function answersCall({ facts }: Item): boolean {
   return facts.role === "tool" || facts.results.length > 0;
 }
@@ -72,11 +85,7 @@ export function assemble(before: Item[], { front, checkpoint, back, covers }: Co
   const covered = coveredIn(rest, covers);
   const context = new Set(opening.filter(isContext));
   const spare = new Set(context);
-  const inLead = new Set(lead.map(({ facts }) => facts.digest));
-  const hasPrompt = lead.some(({ facts }) => facts.role === "system");
-  const ownLead = leadLength(front);
-  const ownHead = front.filter(({ facts }, index) => index >= ownLead || !(hasPrompt || inLead.has(facts.digest)));
-  const head = mergeHead(ownHead, spare);
+  const head = mergeHead(withoutLead(front, lead), spare);
   // Regenerated instructions can equal some that were given mid-thread, and are needed all the same.
   const fresh = [...spare].filter((item) => !covered.has(item) || (item.facts.role === "system" && firstReply < 0));
 

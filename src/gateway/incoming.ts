@@ -44,8 +44,8 @@ export interface Incoming {
   lead: Item[];
   history: Item[];
   outline: Outline;
-  /** What a summary item made now stands for: the client's own items, and those out of the item that it sent back. */
-  covered: Item[];
+  /** The items as the client has them, with any summary item unopened. */
+  sent: Item[];
   expanded: Expanded;
   held: Held | undefined;
   access: Access;
@@ -111,8 +111,8 @@ export async function readIncoming(
   if (!body.size(dialect.field) && !held?.items.length && !body.size("prompt"))
     throw invalid(`${dialect.field} is required`, dialect.field);
 
-  const sent = held?.items ?? body.items;
-  const { items, asked } = folding ? takeAsk(scope, sent, request.headers, purpose) : { items: sent, asked: undefined };
+  const all = held?.items ?? body.items;
+  const { items, asked } = folding ? takeAsk(scope, all, request.headers, purpose) : { items: all, asked: undefined };
   const expanded = await expand(scope, tenant.dataKeys, items);
   const lead = expanded.items.slice(0, leadLength(expanded.items));
   const history = expanded.items.slice(lead.length);
@@ -144,7 +144,7 @@ export async function readIncoming(
     lead,
     history,
     outline,
-    covered: [...items.slice(leadLength(items)), ...expanded.restored],
+    sent: items,
     expanded,
     held,
     access: accessTo(tenant, key, owner, client.thread),

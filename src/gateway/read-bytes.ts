@@ -15,7 +15,12 @@ function tooLarge(): Refusal {
 async function readRaw(request: Request): Promise<Buffer> {
   const declared = request.headers.get("content-length");
   if (Number(declared) > MAX_BODY_BYTES) throw tooLarge();
-  if (declared) return Buffer.from(await request.arrayBuffer());
+  if (Number(declared) > 0 && request.body) {
+    // Into one buffer of the right size, where `arrayBuffer()` gathers pieces and copies them.
+    const into = new Uint8Array(Number(declared));
+    const { value = into } = await request.body.getReader({ mode: "byob" }).readAtLeast(into.length, into);
+    return Buffer.from(value.buffer, 0, value.length);
+  }
   const chunks: Uint8Array[] = [];
   let length = 0;
   for await (const chunk of request.body ?? []) {

@@ -1,7 +1,6 @@
 // A request's way, for every dialect.
 
 import { waitUntil } from "cloudflare:workers";
-import { Buffer } from "node:buffer";
 import { asObject, isObject, type Json, tryParse } from "../base/json.ts";
 import { weigh } from "../compaction/cut.ts";
 import { limitsFor } from "../compaction/limits.ts";
@@ -10,7 +9,7 @@ import { findUsage } from "../dialects/find-usage.ts";
 import type { Caller } from "../tenants/types.ts";
 import type { Plan } from "../threads/plan.ts";
 import type { NewTurn } from "../threads/turns.ts";
-import { relayedHeaders } from "../upstreams/call.ts";
+import { readWhole, relayedHeaders } from "../upstreams/call.ts";
 import { errorIn, type Rejection, rejectionOf } from "../upstreams/rejections.ts";
 import { answer } from "./answer.ts";
 import { checkpointIdOf, fold, send } from "./apply.ts";
@@ -36,7 +35,6 @@ class Turn {
   readonly #trace: Trace;
   readonly #stored: ReturnType<typeof storing>;
   #sent: Sent | undefined;
-  #retried = false;
   #recorded = false;
 
   constructor(incoming: Incoming, keeper: Keeper, trace: Trace) {
@@ -63,7 +61,7 @@ class Turn {
         init,
       );
     }
-    const bytes = Buffer.from(await response.arrayBuffer());
+    const bytes = await readWhole(response);
     const reply = amendment || bytes.length < ERROR_BYTES ? tryParse(bytes.toString()) : undefined;
     const error = response.ok ? errorIn(asObject(reply)) : bytes.toString("utf8", 0, ERROR_BYTES);
     if (error !== undefined) {
@@ -100,18 +98,30 @@ class Turn {
 
   /** Another plan, once, if one can answer the upstream's refusal. */
   async #recover(rejection: Rejection): Promise<Plan | undefined> {
-    const { caller, model, outline, limits } = this.#incoming;
     const refused = this.#sent as Sent;
-    if (this.#retried || !this.#keeper.isStored) return undefined;
-    this.#retried = true;
-    this.#trace.retry = rejection;
-    if (rejection === "binding") return refused.checkpoint ? this.#keeper.rebind() : undefined;
+    if (this.#trace.retry) return undefined;
+    const plan = await (rejection === "binding" ? this.#unbind(refused.plan) : this.#refold(refused.plan));
+    if (plan) this.#trace.retry = rejection;
+    return plan;
+  }
+
+  /** Thinking that was signed over a folded history is also refused where that checkpoint is no longer in use. */
+  async #unbind(refused: Plan): Promise<Plan | undefined> {
+    const { history } = this.#incoming;
+    if (!history.some(({ facts }) => facts.thinking)) return undefined;
+    const once = { ...refused, unbindBefore: history.length };
+    return this.#keeper.isStored ? this.#keeper.rebind().catch(() => once) : once;
+  }
+
+  async #refold(refused: Plan): Promise<Plan | undefined> {
+    const { caller, model, outline, limits } = this.#incoming;
+    if (!this.#keeper.isStored) return undefined;
     // The window is smaller than this request, whatever was known of it.
-    const size = weigh(outline, refused.plan.applied?.fold).tokens;
+    const size = weigh(outline, refused.applied?.fold).tokens;
     const window = Math.min(Math.max(size, SMALLEST_WINDOW), limits.trigger / 0.8);
     const need = { reason: "overflow", seconds: caller.policy.max_wait_seconds } as const;
     const plan = await this.#keeper.settle(need, limitsFor(caller.policy, model, window));
-    return plan.applied && plan.applied.id !== refused.plan.applied?.id ? plan : undefined;
+    return plan.applied && plan.applied.id !== refused.applied?.id ? plan : undefined;
   }
 
   #turn(usage: Usage): NewTurn {

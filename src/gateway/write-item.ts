@@ -1,4 +1,5 @@
 import type { Checkpoint } from "../compaction/checkpoint.ts";
+import { leadLength } from "../compaction/outline.ts";
 import { writePlaintext } from "../compaction/plaintext.ts";
 import { withoutCacheMarkers } from "../dialects/content.ts";
 import type { SummaryItem } from "../dialects/dialect.ts";
@@ -14,7 +15,9 @@ import { ITEM_FORMAT, type ItemContent } from "./open-item.ts";
 
 /** The summary item for `folded`, which is the request's history as it goes upstream, with its checkpoint in it. */
 export async function writeItem(incoming: Incoming, folded: Item[], calls: ModelCall[] = []): Promise<SummaryItem> {
-  const { caller, scope, access, covered } = incoming;
+  const { caller, scope, access, sent, expanded } = incoming;
+  // A stored history holds what came out of the last summary item, in place of that item.
+  const covered = [...sent.slice(leadLength(sent)), ...expanded.restored];
   // The client will set its own cache markers, and a request may have only four.
   const texts = (items: Item[]): string[] =>
     items

@@ -2,6 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import { Refusal } from "../base/errors.ts";
 import { asObjects, type Json } from "../base/json.ts";
 import { fault, log } from "../base/log.ts";
+import { isHeavy } from "../compaction/decide.ts";
 import type { Outline } from "../compaction/outline.ts";
 import { forgetThread } from "../tenants/access.ts";
 import type { Compaction } from "../tenants/types.ts";
@@ -86,7 +87,8 @@ export class Thread extends DurableObject<Cloudflare.Env> {
     // A side request that shares the thread's id, such as one for a title, does not become its latest history.
     const kept = outline.head === history.length ? latestOf(store) : undefined;
     setLatest(store, { dialect, tip: history.tip, fixed: outline.fixed, limits, ...kept, at: Date.now() });
-    if (turn && visit.folding === "stored" && !isDesk(access.key)) prepare(held, history, visit);
+    const grown = turn && (turn.input >= limits.prepare || isHeavy(outline));
+    if (grown && visit.folding === "stored" && !isDesk(access.key)) prepare(held, history, visit);
     this.#life.reportSoon();
   }
 

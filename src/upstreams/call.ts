@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { Refusal } from "../base/errors.ts";
 import { providerOf } from "./presets.ts";
 import type { Upstream } from "./upstream.ts";
@@ -56,6 +57,13 @@ export async function callUpstream(upstream: Upstream, call: Call): Promise<Resp
   await response.body?.cancel();
   const message = `Upstream "${upstream.name}" answered with a redirect, which is not followed. Check its URL.`;
   throw new Refusal(502, "upstream_redirect", message);
+}
+
+export async function readWhole(response: Response): Promise<Buffer> {
+  const bytes = await response.arrayBuffer().catch(() => {
+    throw new Refusal(502, "upstream_unreachable", "The upstream broke off its reply.");
+  });
+  return Buffer.from(bytes);
 }
 
 /** The upstream's response headers that the client gets. */

@@ -130,6 +130,15 @@ describe("Anthropic Messages", () => {
     expect(t.upstream.rejections).toHaveLength(1);
   });
 
+  it("recovers when the checkpoint that thinking was signed over is no longer in use", async () => {
+    const t = await setUp(TRIGGER, { reply: { text: "Ok", reasoning: "Hmm" } });
+    const a = agent(t, "messages").grow(12);
+    a.body.messages.push(...replyItems("messages", (await a.send()).reply), said("More"));
+    await json(t.admin("PATCH", "/policy", { mode: "off" }));
+    const response = await a.post();
+    expect([response.status, response.headers.get("x-foldgate-retry")]).toEqual([200, "binding"]);
+  });
+
   it("moves a folded cache marker to the checkpoint", async () => {
     const t = await setUp(TRIGGER);
     const a = agent(t, "messages").grow(12);

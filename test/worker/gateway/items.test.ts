@@ -49,6 +49,17 @@ describe.each(["chat", "responses", "messages"] as const)("a %s item", (dialect)
     expect(t.upstream.summaryRequests[1].raw).toContain(SUMMARY);
   });
 
+  it("supersedes an older one that the client has kept", async () => {
+    const t = await setUp(TRIGGER);
+    const { a, added, field } = await swapped(t);
+    a.body[field] = added;
+    const { reply } = await a.grow(22).send();
+    const swap = last(t);
+    itemsOf(a.body).push(...(dialect === "chat" ? [reply.compaction] : []), ...replyItems(dialect, reply), next);
+    await a.send();
+    expect([extendsRequest(swap, last(t)), t.upstream.rejections]).toEqual([true, []]);
+  });
+
   it("that is damaged is refused, unless its history is there", async () => {
     const t = await setUp(TRIGGER);
     const { a, added, field } = await swapped(t);
