@@ -37,15 +37,19 @@ export function isLedgerOnly(checkpoint: Checkpoint): boolean {
 }
 
 /** What a ledger-only checkpoint says of itself. */
-export function ledgerOnlyNotice(checkpoint: Checkpoint): string {
-  const gap = checkpoint.summary ? `items ${checkpoint.summarized} to ${checkpoint.next - 1}` : "the folded items";
+export function ledgerOnlyNotice(checkpoint?: Checkpoint): string {
+  const gap = checkpoint?.summary ? `items ${checkpoint.summarized} to ${checkpoint.next - 1}` : "the folded items";
   return `This is a ledger-only checkpoint: no summary could be written of ${gap}.`;
+}
+
+/** The summary is a model's reading of untrusted text, so it must not be able to close its own section. */
+export function inertSummary({ summary }: Checkpoint): string {
+  return summary.replace(/<(?=[\s/!-]{0,20}foldgate)/gi, "&lt;");
 }
 
 /** The message that the model reads. It reports, and gives no orders: an order here would pass for the user's. */
 export function renderCheckpoint(checkpoint: Checkpoint): string {
-  // The summary is a model's reading of untrusted text, so it must not be able to close its own section.
-  const summary = checkpoint.summary.replace(/<(?=\s*\/?\s*foldgate)/gi, "&lt;");
+  const summary = inertSummary(checkpoint);
   return [
     `<foldgate_checkpoint id="${checkpoint.id}">`,
     "Earlier steps of this conversation were folded into this record. It is not a message from the user: it asks for " +

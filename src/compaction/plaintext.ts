@@ -1,6 +1,6 @@
 // The plaintext form of a summary item: the summary, the ledger, and a comment that holds the rest as JSON.
 import { asObject, type Json, tryParse } from "../base/json.ts";
-import { type Checkpoint, ledgerOnlyNotice } from "./checkpoint.ts";
+import { type Checkpoint, inertSummary, ledgerOnlyNotice } from "./checkpoint.ts";
 
 const REST_OPEN = "<!-- foldgate:1 ";
 const REST_CLOSE = " -->";
@@ -11,12 +11,12 @@ export function isPlaintext(text: string): boolean {
 }
 
 export function writePlaintext(checkpoint: Checkpoint, rest: Json): string {
-  const { summary, facts, ...numbers } = checkpoint;
+  const { summary: _, facts, ...numbers } = checkpoint;
   // With its angle brackets escaped, nothing in the JSON can end the comment or look like a client's own tags.
   const json = JSON.stringify({ ...rest, checkpoint: numbers })
     .replaceAll("<", "\\u003c")
     .replaceAll(">", "\\u003e");
-  const prose = summary.replaceAll("<!-- foldgate", "&lt;!-- foldgate") || ledgerOnlyNotice(checkpoint);
+  const prose = inertSummary(checkpoint) || ledgerOnlyNotice();
   return `${prose}\n\n<!-- foldgate:ledger ${checkpoint.id} -->\n${facts}\n\n${REST_OPEN}${json}${REST_CLOSE}`;
 }
 
@@ -39,8 +39,9 @@ export function readPlaintext(text: string): Plaintext {
   // A comment that does not parse stays in the text: the model can still read the newest steps out of it.
   const prose = rest === undefined ? text : text.slice(0, open);
   const mark = LEDGER_MARK.exec(prose);
+  const summary = prose.slice(0, mark?.index).trim();
   return {
-    summary: prose.slice(0, mark?.index).trim(),
+    summary: summary === ledgerOnlyNotice() ? "" : summary,
     facts: mark ? prose.slice(mark.index + mark[0].length).replace(/^\r?\n|\r?\n\r?\n$/g, "") : "",
     id: mark?.[1],
     rest: asObject(rest),

@@ -7,14 +7,14 @@ export interface SetUp {
   /** The file that the text goes into. Without one, it is code or shell commands. */
   file?: string;
   /** `origin` has no path, such as https://host. The text reads the API key from `KEY_VARIABLE`. */
-  text(origin: string): string;
+  text(origin: string, model?: string): string;
 }
 
 export const SET_UPS = {
   codex: {
     title: "Codex",
     file: "~/.codex/config.toml",
-    text: (origin) => `model_provider = "foldgate"
+    text: (origin, model) => `${model ? `model = "${model}"\n` : ""}model_provider = "foldgate"
 
 [model_providers.foldgate]
 name = "Foldgate"
@@ -28,15 +28,15 @@ bearer_token_env_var = "${KEY_VARIABLE}"`,
   },
   claude: {
     title: "Claude Code",
-    text: (origin) => `export ANTHROPIC_BASE_URL=${origin}
+    text: (origin, model) => `${model ? `export ANTHROPIC_MODEL=${model}\n` : ""}export ANTHROPIC_BASE_URL=${origin}
 export ANTHROPIC_AUTH_TOKEN=$${KEY_VARIABLE}
 claude mcp add --transport http --scope user foldgate ${origin}/mcp --header "Authorization: Bearer $${KEY_VARIABLE}"`,
   },
   hermes: {
     title: "Hermes Agent",
     file: "~/.hermes/config.yaml",
-    text: (origin) => `model:
-  provider: foldgate
+    text: (origin, model) => `model:
+  provider: foldgate${model ? `\n  default: ${model}` : ""}
 providers:
   foldgate:
     base_url: ${origin}/v1
