@@ -6,7 +6,7 @@ import * as z from "zod";
 import { invalid } from "../base/errors.ts";
 import { tryParse } from "../base/json.ts";
 
-const secretsSchema = z.object({
+export const secretsSchema = z.object({
   FOLDGATE_ADMIN_TOKEN: z.string().min(1),
   FOLDGATE_MASTER_KEYS: z.string().min(1),
 });

@@ -1,10 +1,19 @@
 #!/usr/bin/env node
-import { Command } from "commander";
-import { serve } from "./serve/index.ts";
+import { isRefusal } from "../base/errors.ts";
+import { note } from "./output.ts";
+import { createProgram } from "./program.ts";
 
-const program = new Command("foldgate");
-program.command("serve").option("--json").action(serve);
-await program.parseAsync().catch((error: Error) => {
-  console.error(`foldgate: ${error.message}`);
-  process.exitCode = 1;
+// A reader such as `head` may leave early.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
 });
+
+try {
+  await (await createProgram(process.argv[2])).parseAsync();
+} catch (caught) {
+  const error = caught as NodeJS.ErrnoException;
+  const code = isRefusal(error) ? error.code : "failed";
+  const { message } = error;
+  note(process.argv.includes("--json") ? JSON.stringify({ error: { code, message } }) : `error: ${message}`);
+  process.exitCode = 1;
+}

@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { isRefusal, Refusal } from "../../base/errors.ts";
 import { tryParse } from "../../base/json.ts";
 import { errorSchema } from "../../routes/admin/schemas/common.ts";
 import {
@@ -59,6 +59,13 @@ export async function call<Name extends OperationName>(
     error: { code: "not_foldgate", message: `${url} answered HTTP ${response.status}, and not as Foldgate does.` },
   };
   throw new Refusal(response.status, error.code, error.message);
+}
+
+export function findTenant(gateway: Gateway, tenant: string): Promise<Reply<"getTenant"> | undefined> {
+  return call(gateway, "getTenant", { tenant }).catch((error: unknown) => {
+    if (isRefusal(error) && error.status === 404) return undefined;
+    throw error;
+  });
 }
 
 interface Page<Row> {

@@ -1,11 +1,11 @@
 // The tenant that `foldgate serve` sets up from the environment.
 import { createHash } from "node:crypto";
 import * as z from "zod";
-import { invalid, isRefusal } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import type { Reply } from "../../routes/admin/schemas/index.ts";
 import { seal, unseal } from "../../sealing/cipher.ts";
 import { providerOf } from "../../upstreams/presets.ts";
-import { call, collect, type Gateway } from "../admin/api.ts";
+import { call, collect, findTenant, type Gateway } from "../admin/api.ts";
 import { unchanged, withUpstream } from "../admin/upstreams.ts";
 import { homePath, readSecrets, readState, variable, writeState } from "../home.ts";
 
@@ -27,7 +27,7 @@ function memoKey(): Uint8Array {
     .digest();
 }
 
-export function readMemo(): Memo {
+function readMemo(): Memo {
   const stored = readState(homePath("default-tenant.json"), z.object({ sealed: z.string() }));
   try {
     return JSON.parse(unseal(memoKey(), "memo", Buffer.from(stored?.sealed ?? "", "base64")).toString());
@@ -75,9 +75,7 @@ async function applyVariables(gateway: Gateway, tenant: Reply<"getTenant">, last
 
 /** Creates the tenant where it is missing. It has no `key` once the operator has revoked that. */
 export async function prepareDefaultTenant(gateway: Gateway): Promise<{ tenant: Reply<"getTenant">; key?: string }> {
-  const found = await call(gateway, "getTenant", params).catch((error: unknown) => {
-    if (!isRefusal(error) || error.status !== 404) throw error;
-  });
+  const found = await findTenant(gateway, DEFAULT_TENANT);
   const tenant = found ?? (await call(gateway, "putTenant", params, { body: {} }));
   const last = found ? readMemo() : {};
   last.key ??= await call(gateway, "createKey", params, { body: { name: "local" } });

@@ -1,7 +1,8 @@
 import { existsSync, unwatchFile, watchFile } from "node:fs";
 import { invalid } from "../../base/errors.ts";
-import { PRESETS, providerOf } from "../../upstreams/presets.ts";
+import { providerOf } from "../../upstreams/presets.ts";
 import type { Gateway } from "../admin/api.ts";
+import { summarizersOf } from "../admin/upstreams.ts";
 import { createHome, homePath, newSecrets, readSecrets, type Secrets, variable, writeState } from "../home.ts";
 import { fields, print } from "../output.ts";
 import { prepareDefaultTenant } from "./default-tenant.ts";
@@ -34,7 +35,6 @@ async function welcome(gateway: Gateway, json: boolean): Promise<string> {
   if (json) return JSON.stringify({ event: "ready", url: gateway.url, base_url, api_key: key ?? null, console });
   const [upstream] = tenant.upstreams;
   const provider = upstream && providerOf(upstream.url);
-  const summarizer = tenant.policy.summarizers?.[0]?.model ?? (provider && PRESETS[provider].cheapModel);
   // Anything but a terminal is a log, which outlives the eyes that it was meant for.
   const shown = process.stdout.isTTY ? gateway.token : `in ${homePath("secrets.json")}`;
   const lines = fields({
@@ -45,18 +45,18 @@ async function welcome(gateway: Gateway, json: boolean): Promise<string> {
     Upstream: upstream
       ? `${upstream.url}${provider && !upstream.has_key ? " (no key: set FOLDGATE_UPSTREAM_KEY)" : ""}`
       : "none. Set FOLDGATE_UPSTREAM and FOLDGATE_UPSTREAM_KEY",
-    Summarizer: summarizer ?? "none: checkpoints are made from the ledger alone",
+    Summarizer: summarizersOf(tenant),
     State: homePath(),
   });
   return `Foldgate is running. Ctrl-C stops it.\n\n${lines}\n`;
 }
 
-/** Settles when the secrets file has a newest master key that the runtime was not given. */
-function newMasterKeyIn(path: string, { FOLDGATE_MASTER_KEYS: given }: Secrets): Promise<"rotated"> {
+/** Settles when the secrets file has other master keys than the runtime was given. */
+function rotationIn(path: string, { FOLDGATE_MASTER_KEYS: given }: Secrets): Promise<"rotated"> {
   return new Promise((resolve) => {
     watchFile(path, { interval: 250, persistent: false }, () => {
       try {
-        if (loadSecrets(path).FOLDGATE_MASTER_KEYS.split(",")[0] === given.split(",")[0]) return;
+        if (loadSecrets(path).FOLDGATE_MASTER_KEYS === given) return;
       } catch {
         // Half an edit is no reason to stop serving.
         return;
@@ -84,7 +84,7 @@ export async function serve({ json = false }: { json?: boolean }): Promise<void>
     for (let outcome = "start"; outcome !== "signalled"; ) {
       const secrets = loadSecrets(secretsPath);
       runtime = await startRuntime(runtime?.port ?? port, secrets);
-      const rotated = newMasterKeyIn(secretsPath, secrets);
+      const rotated = rotationIn(secretsPath, secrets);
       if (outcome === "start") {
         const gateway = { url: runtime.url, token: secrets.FOLDGATE_ADMIN_TOKEN };
         const greeting = await welcome(gateway, json);

@@ -1,0 +1,38 @@
+// Which gateway a command speaks to, and with which token.
+import { invalid } from "../../base/errors.ts";
+import { deploymentAt } from "../cloudflare/deployment.ts";
+import { homePath, variable } from "../home.ts";
+import { holder } from "../serve/lock.ts";
+import type { Gateway } from "./api.ts";
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+export function gatewayUrl(flag: string | undefined): string {
+  const text = flag ?? variable("FOLDGATE_URL") ?? holder()?.gateway?.url;
+  if (text === undefined) {
+    throw invalid(
+      `No gateway is running from ${homePath()}. Start one with \`foldgate serve\`, or name one with --url or FOLDGATE_URL.`,
+    );
+  }
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol !== "https:" && !(url?.protocol === "http:" && LOOPBACK.test(url.hostname))) {
+    throw invalid(`The gateway's address must be an https URL, or http on loopback, not "${text}".`);
+  }
+  return url.origin;
+}
+
+/** A token from the state folder goes only to the gateway that it was made for. */
+export function tokenFor(url: string): string | undefined {
+  const local = holder()?.gateway;
+  return (
+    variable("FOLDGATE_ADMIN_TOKEN") ??
+    (local?.url === url ? local.token : deploymentAt(url)?.secrets.FOLDGATE_ADMIN_TOKEN)
+  );
+}
+
+export function findGateway(flag: string | undefined): Gateway {
+  const url = gatewayUrl(flag);
+  const token = tokenFor(url);
+  if (!token) throw invalid(`Set FOLDGATE_ADMIN_TOKEN to the operator's token, or to an admin key, for ${url}.`);
+  return { url, token };
+}

@@ -1,0 +1,52 @@
+import type { Command } from "commander";
+import { invalid } from "../../base/errors.ts";
+import type { Reply } from "../../routes/admin/schemas/index.ts";
+import { call, collect } from "../admin/api.ts";
+import { examples, type Flags, open, type Session, tenantCommand } from "../admin/command.ts";
+import { moment, note, show, table } from "../output.ts";
+
+function listKeys({ gateway, tenant }: Session): Promise<Reply<"listKeys">> {
+  return collect((query) => call(gateway, "listKeys", { tenant }, { query }));
+}
+
+async function create(name: string, flags: Flags & { admin?: boolean }): Promise<void> {
+  const { gateway, tenant } = open(flags);
+  const created = await call(gateway, "createKey", { tenant }, { body: { name, role: flags.admin ? "admin" : "api" } });
+  if (!flags.json) note(`Created ${created.id} for ${created.name} in ${tenant}. It is shown this once:`);
+  show(flags, created, ({ key }) => key);
+}
+
+async function revoke(wanted: string, flags: Flags): Promise<void> {
+  const session = open(flags);
+  const found = (await listKeys(session)).data.filter(({ id, name }) => id === wanted || name === wanted);
+  const [key] = found;
+  if (!key) throw invalid(`${session.tenant} has no key with this id or name. See \`foldgate key list\`.`);
+  if (found.length > 1) {
+    const choices = found.map(({ id, role, hint }) => `${id} (${role}, ends in ${hint})`);
+    throw invalid(`${found.length} keys are named ${wanted}. Give the id: ${choices.join(", ")}.`);
+  }
+  const reply = await call(session.gateway, "revokeKey", { tenant: session.tenant, id: key.id });
+  show(flags, { id: key.id, ...reply }, () => `Revoked ${key.id} (${key.name}). It is dead within 5 s.`);
+}
+
+export function addKey(program: Command): void {
+  const group = program.command("key").description("Create, list and revoke API keys and admin keys");
+
+  tenantCommand(group, "create <name>", "Create a key and print it. API keys of one name share their threads")
+    .option("--admin", "a key that manages this tenant, under this name in the audit log")
+    .addHelpText("after", examples("key create alice --tenant acme", "key create lead --admin --tenant acme"))
+    .action(create);
+
+  tenantCommand(group, "list", "List the keys").action(async (flags: Flags) => {
+    show(flags, await listKeys(open(flags)), ({ data }) =>
+      table(
+        data.map(({ id, name, role, hint, created_at, created_by }) => {
+          return { id, name, role, key: `...${hint}`, created: moment(created_at), by: created_by };
+        }),
+        "No keys.",
+      ),
+    );
+  });
+
+  tenantCommand(group, "revoke <id-or-name>", "Revoke a key. Its threads stay").action(revoke);
+}

@@ -1,0 +1,81 @@
+import type { Command } from "commander";
+import { invalid } from "../../base/errors.ts";
+import type { Reply } from "../../routes/admin/schemas/index.ts";
+import { PRESETS } from "../../upstreams/presets.ts";
+import { call } from "../admin/api.ts";
+import { examples, type Flags, open, tenantCommand } from "../admin/command.ts";
+import { type UpstreamChange, unchanged, withUpstream } from "../admin/upstreams.ts";
+import { variable } from "../home.ts";
+import { show, table } from "../output.ts";
+
+export const URL_HELP = `${Object.keys(PRESETS).join(", ")}, or a base URL such as https://host/v1`;
+export const KEY_ENV_HELP = "the name of the environment variable that holds the upstream's key";
+
+interface SetFlags extends Flags {
+  keyEnv?: string;
+  models?: string;
+  passCredential?: boolean;
+  first?: boolean;
+}
+
+/** A key is never an argument, which `ps` and the shell's history would show. */
+export function keyFrom({ keyEnv }: { keyEnv?: string }): string | undefined {
+  const key = keyEnv && variable(keyEnv);
+  if (keyEnv === undefined || key) return key;
+  throw invalid("--key-env takes the name of an environment variable, and that one is not set or not exported.");
+}
+
+export function upstreamTable({ upstreams }: Reply<"getTenant">): string {
+  const rows = upstreams.map(({ name, url, models, has_key, pass_credential }) => ({
+    upstream: name,
+    url,
+    models: models?.join(",") ?? "*",
+    key: [has_key && "stored", pass_credential && "the caller's"].filter(Boolean).join(", ") || "none",
+  }));
+  return table(rows, "No upstream. Add one with `foldgate upstream set main URL`.");
+}
+
+async function change(flags: Flags, edit: (upstreams: UpstreamChange[]) => UpstreamChange[]): Promise<void> {
+  const { gateway, tenant } = open(flags);
+  const upstreams = edit(unchanged((await call(gateway, "getTenant", { tenant })).upstreams));
+  show(flags, await call(gateway, "putTenant", { tenant }, { body: { upstreams } }), upstreamTable);
+}
+
+function set(name: string, url: string, flags: SetFlags): Promise<void> {
+  const upstream: UpstreamChange = { name, url, key: keyFrom(flags) };
+  if (flags.models !== undefined) upstream.models = flags.models.split(",").map((pattern) => pattern.trim());
+  if (flags.passCredential !== undefined) upstream.pass_credential = flags.passCredential;
+  const rank = (one: UpstreamChange): number => Number(flags.first === true && one.name === name);
+  return change(flags, (all) => withUpstream(all, upstream).sort((a, b) => rank(b) - rank(a)));
+}
+
+export function addUpstream(program: Command): void {
+  const group = program.command("upstream").description("Set the providers that a tenant's requests go to");
+
+  tenantCommand(group, "set", "Add an upstream, or change one. It keeps its key while its URL stays the same")
+    .argument("<name>", "how the policy refers to it, such as main")
+    .argument("<url>", URL_HELP)
+    .option("--key-env <variable>", KEY_ENV_HELP)
+    .option("--models <patterns>", "the models that it serves, with * and commas (default: all)")
+    .option("--first", "put it before the others: a request goes to the first that matches")
+    .option("--pass-credential", "requests carry the caller's own provider credential")
+    .option("--no-pass-credential", "requests carry the stored key")
+    .addHelpText(
+      "after",
+      examples("upstream set claude anthropic --key-env ANTHROPIC_API_KEY --models 'claude-*' --first"),
+    )
+    .action(set);
+
+  tenantCommand(group, "list", "List the upstreams, in order").action(async (flags: Flags) => {
+    const { gateway, tenant } = open(flags);
+    const found = await call(gateway, "getTenant", { tenant });
+    show(flags, { data: found.upstreams }, () => upstreamTable(found));
+  });
+
+  tenantCommand(group, "remove <name>", "Remove an upstream").action((name: string, flags: Flags) =>
+    change(flags, (all) => {
+      if (!all.some((one) => one.name === name)) throw invalid(`The tenant has no upstream "${name}".`);
+      return all.filter((one) => one.name !== name);
+    }),
+  );
+}

@@ -1,0 +1,66 @@
+import type { Command } from "commander";
+import { randomHex } from "../../base/digest.ts";
+import { invalid } from "../../base/errors.ts";
+import { asObject, asString, tryParse } from "../../base/json.ts";
+import { KEY_VARIABLE } from "../../dialects/clients/set-up.ts";
+import { readKey } from "../../tenants/key-text.ts";
+import { call, send } from "../admin/api.ts";
+import { type Flags, open, type Session, tenantCommand } from "../admin/command.ts";
+import { gatewayUrl, tokenFor } from "../admin/target.ts";
+import { variable } from "../home.ts";
+import { show, table } from "../output.ts";
+import { type Check, examine } from "./checks.ts";
+
+interface DoctorFlags extends Flags {
+  model?: string;
+}
+
+async function checkGateway(url: string): Promise<Check> {
+  const fault = await send(url, "/healthz").then(
+    async (response) => {
+      const { ok, error } = asObject(tryParse(await response.text()));
+      return ok ? "" : asString(asObject(error).message) || `${url} does not answer as Foldgate does.`;
+    },
+    ({ message }: Error) => message,
+  );
+  return { check: "gateway", result: fault ? "failed" : "ok", detail: fault || url };
+}
+
+/** Leaves no thread behind, where it may delete one. */
+async function examineWith(url: string, key: string, { model }: DoctorFlags, admin?: Session): Promise<Check[]> {
+  const thread = `doctor-${randomHex(16)}`;
+  const checks = await examine({ url, key, thread, model, admin });
+  if (admin) await call(admin.gateway, "deleteThread", { tenant: admin.tenant, thread }).catch(() => undefined);
+  return checks;
+}
+
+async function examineTenant(url: string, flags: DoctorFlags): Promise<Check[]> {
+  const given = variable(KEY_VARIABLE);
+  const keyTenant = readKey(given ?? "")?.tenant;
+  const key = flags.tenant === undefined || flags.tenant === keyTenant ? given : undefined;
+  const admin = tokenFor(url) ? open({ ...flags, tenant: flags.tenant ?? keyTenant }) : undefined;
+  if (key) return examineWith(url, key, flags, admin);
+  if (!admin) throw invalid(`Set ${KEY_VARIABLE} to a key of the tenant, or FOLDGATE_ADMIN_TOKEN.`);
+  const { gateway, tenant } = admin;
+  const passing = await call(gateway, "createKey", { tenant }, { body: { name: "doctor" } });
+  return examineWith(url, passing.key, flags, admin).finally(() =>
+    call(gateway, "revokeKey", { tenant, id: passing.id }),
+  );
+}
+
+export function addDoctor(program: Command): void {
+  tenantCommand(program, "doctor", "Check the key, upstream and summarizer, with one real fold. Exits 1 on a failure")
+    .option("-m, --model <model>", "also send this model a one-line Chat Completions request")
+    .addHelpText(
+      "after",
+      `\nIt checks the key in ${KEY_VARIABLE}. Without one, it makes a key and revokes it afterwards.`,
+    )
+    .action(async (flags: DoctorFlags) => {
+      const url = gatewayUrl(flags.url);
+      const gateway = await checkGateway(url);
+      const checks = [gateway, ...(gateway.result === "ok" ? await examineTenant(url, flags) : [])];
+      const ok = checks.every(({ result }) => result !== "failed");
+      if (!ok) process.exitCode = 1;
+      show(flags, { ok, checks }, () => table(checks.map((check) => ({ ...check }))));
+    });
+}
