@@ -1,0 +1,119 @@
+// The real Worker, with one more route, which plays a scenario against it from inside the runtime.
+import gateway from "../../../src/index.ts";
+import { json } from "../../support/worker.ts";
+import type { Action, Scenario } from "../actions.ts";
+import { compact } from "./compact.ts";
+import { type Client, edited, type History, marksIn, rewound } from "./history.ts";
+import { evictThreads, expireThreads, platform } from "./platform.ts";
+import { Broken, must, type Promised } from "./promises.ts";
+import { takeTurn } from "./turn.ts";
+import { World } from "./world.ts";
+
+export { Tenant, Thread } from "./platform.ts";
+
+const MAX_CLIENTS = 3;
+
+export interface Outcome {
+  counts: Record<string, number>;
+  failure?: { promise: Promised | "none"; step: number; message: string; evidence: string };
+}
+
+/** The same history, without what it knew of the thread that it leaves. */
+function moved(history: History): History {
+  return { ...history, served: undefined, stored: undefined, before: undefined };
+}
+
+function fork(world: World, client: Client, { back, as }: Action & { kind: "fork" }): Client {
+  const history = rewound(client.history, back);
+  if (as === "same id") return { ...client, history };
+  if (as === "other owner") return { ...client, owner: 1 - client.owner, history: moved(history) };
+  const parent = as === "child" ? client.thread : undefined;
+  return { ...client, thread: `fork-${world.counts.steps}`, parent, history: moved(history) };
+}
+
+async function act(world: World, action: Action) {
+  const { clients, tenant, provider } = world;
+  const pick = ({ who }: { who: number }) => clients[who % clients.length];
+  switch (action.kind) {
+    case "turn":
+      return takeTurn(world, pick(action), action);
+    case "together": {
+      const evicts = action.turns.some(({ upstream }) => upstream === "evict");
+      const turns = await Promise.allSettled(action.turns.map((turn) => takeTurn(world, pick(turn), turn, evicts)));
+      for (const turn of turns) if (turn.status === "rejected") throw turn.reason;
+      return;
+    }
+    case "outage":
+      platform.outage = action.of;
+      return takeTurn(world, pick(action.turn), action.turn).finally(() => {
+        platform.outage = undefined;
+      });
+    case "compact":
+      return compact(world, pick(action), action);
+    case "rewind":
+    case "edit":
+      pick(action).history = (action.kind === "edit" ? edited : rewound)(pick(action).history, action.back);
+      return;
+    case "fork":
+      if (clients.push(fork(world, pick(action), action)) > MAX_CLIENTS) clients.shift();
+      return;
+    case "policy":
+      Object.assign(world.policy, action.policy);
+      world.trigger = Math.max(world.trigger, world.policy.trigger_tokens);
+      return json(tenant.admin("PATCH", "/policy", action.policy));
+    case "summarizer":
+      provider.summarizerFault = action.fault;
+      provider.upstream.release();
+      return json(tenant.admin("PATCH", "/policy", { max_wait_seconds: action.fault === "hang" ? 0 : 60 }));
+    case "plaintext":
+      world.granted = !!action.on;
+      return json(tenant.admin(action.on ? "POST" : "DELETE", "/plaintext", action.on && { reason: "A test" }));
+    case "evict":
+      return evictThreads();
+    case "wait":
+      platform.skewMs += action.minutes * 60_000;
+      return;
+    case "expire":
+      world.era++;
+      return expireThreads();
+  }
+}
+
+function evidence({ last }: World) {
+  const sketch = (json: any) => {
+    const text = JSON.stringify(json);
+    const kinds = text.match(/foldgate_checkpoint|foldgate:1|fg1\.|"thinking"|tool_result/g) ?? [];
+    return `${json.role ?? json.type}(${[...new Set([...kinds, ...marksIn(json).slice(0, 4)])]})`;
+  };
+  const lists = Object.entries(last).map(([name, items]) => `${name}: ${items.map(sketch).join(" ")}`);
+  return [...lists, ...platform.faults.slice(-1)].join("\n");
+}
+
+async function play(scenario: Scenario): Promise<Outcome> {
+  const world = new World();
+  const { counts } = world;
+  Object.assign(platform, { leaks: [], faults: [], threads: new Set() });
+  await world.open(scenario);
+  try {
+    for (const action of scenario.actions) {
+      world.count("steps");
+      await act(world, action);
+      must("sealed", platform.leaks.length === 0, () => platform.leaks[0]);
+    }
+    return { counts };
+  } catch (error: any) {
+    const [promise, message] =
+      error instanceof Broken ? [error.promise, error.message] : ["none" as const, error.stack];
+    return { counts, failure: { promise, step: counts.steps, message, evidence: evidence(world) } };
+  } finally {
+    world.provider.upstream.release();
+    await expireThreads();
+  }
+}
+
+export default {
+  async fetch(request: Request, env: any, ctx: any) {
+    if (new URL(request.url).pathname !== "/scenario") return gateway.fetch(request as any, env, ctx);
+    return Response.json(await play(await request.json()));
+  },
+};

@@ -1,0 +1,153 @@
+// npm run soak -- [--seconds 300] [--threads 200] [--tenants 10] [--kills 10]
+import { createWriteStream, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { finished } from "node:stream/promises";
+import { parseArgs } from "node:util";
+import { ADMIN_TOKEN, createTenant, type Send, startUpstream, UPSTREAM_KEY } from "../support/process.ts";
+import { sleep } from "../support/upstream/deliver.ts";
+import { type Seen, SUMMARY, SUMMARY_FAULTS } from "../support/upstream/index.ts";
+import { Agent, MARKERS } from "./agent.ts";
+import { filesIn, startServe } from "./serve.ts";
+
+const DEFAULTS = { seconds: 300, threads: 200, tenants: 10, kills: 10 };
+const THINK_MS = 2_000;
+const POLICY = { trigger_tokens: 3_000, summarizers: [{ model: "cheap", timeout_seconds: 10 }] };
+/** How much the runtime may grow between the middle and the end of its last life. */
+const MAX_GROWTH = 1.15;
+
+const options = Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, { type: "string" as const }]));
+const given = Object.entries(parseArgs({ options }).values).map(([name, value]) => [name, Number(value)]);
+const { seconds, threads, tenants: tenantCount, kills } = { ...DEFAULTS, ...Object.fromEntries(given) };
+if (given.some(([, value]) => !Number.isInteger(value))) throw new Error("Each option takes a whole number");
+
+const problems = new Map<string, number>();
+const problem = (what: string) => problems.set(what, (problems.get(what) ?? 0) + 1);
+const counts = { summaries: 0, summarizerFaults: 0, requestsCutByKills: 0 };
+
+function markerIn({ raw }: Seen) {
+  const markers = new Set(raw.match(MARKERS));
+  if (markers.size !== 1) problem(`an upstream request holds the markers of ${markers.size} threads`);
+  return [...markers].join(" ");
+}
+
+const faults = Object.values(SUMMARY_FAULTS);
+const upstream = await startUpstream({
+  record: false,
+  key: UPSTREAM_KEY,
+  reply: (seen) => ({ text: markerIn(seen), calls: [{ name: "shell", args: { cmd: "ls" } }], delayMs: 200 }),
+  summary(seen) {
+    const text = `${SUMMARY} ${markerIn(seen)}`;
+    return ++counts.summaries % 5 ? { text, delayMs: 500 } : faults[counts.summarizerFaults++ % faults.length];
+  },
+});
+
+const folder = mkdtempSync(join(tmpdir(), "foldgate-soak-"));
+const log = createWriteStream(join(folder, "log"));
+const start = () =>
+  startServe(join(folder, "home"), (line) => {
+    if (line.includes('"event":"fault"')) problem(`the gateway logged a fault: ${JSON.parse(line).fault}`);
+    log.write(`${line}\n`);
+  });
+let gateway = await start();
+/** Pending while the gateway is down. */
+let up = Promise.resolve();
+let killed = 0;
+const send: Send = (path, init) => gateway.send(path, init);
+
+async function takeTurn(agent: Agent) {
+  await up;
+  const before = killed;
+  const failure = await agent.turn().catch((error) => String(error.cause ?? error));
+  if (failure && killed > before) counts.requestsCutByKills++;
+  else if (failure) problem(failure);
+}
+
+async function restart() {
+  killed++;
+  await gateway.kill();
+  gateway = await start();
+}
+
+/** The kills come in the first half, so that a leak has the second half to show in. Returns that half's sizes. */
+async function disturb(began: number) {
+  for (let kill = 1; kill <= kills; kill++) {
+    await sleep(began + (kill / kills) * seconds * 500 - Date.now());
+    up = restart();
+    await up;
+  }
+  const sizes: number[] = [];
+  for (; Date.now() < began + seconds * 1000; await sleep(1_000)) sizes.push(gateway.residentMebibytes());
+  return sizes;
+}
+
+async function checkStored({ tenant, acknowledged }: Agent) {
+  for (const [id, call] of acknowledged) {
+    const text = await (await tenant.request("GET", `/v1/responses/${id}`)).text();
+    if (!text.includes(`"${call}"`)) problem("a stored response that was acknowledged is lost");
+  }
+}
+
+function checkFiles(keys: string[]) {
+  const secrets = new RegExp([MARKERS.source, "reads each module", UPSTREAM_KEY, ...keys].join("|"));
+  let bytes = 0;
+  for (const [path, contents] of filesIn(folder)) {
+    bytes += contents.length;
+    const text = contents.toString("latin1");
+    if (secrets.test(text)) problem(`message text or a key is readable in ${path}`);
+    if (path === "log" && text.includes(ADMIN_TOKEN)) problem("the operator's token is in the log");
+  }
+  return Math.round(bytes / 2 ** 20);
+}
+
+async function soak() {
+  const tenants = await Promise.all(
+    Array.from({ length: tenantCount }, () => createTenant(send, upstream, upstream.url, POLICY)),
+  );
+  const agents = Array.from(
+    { length: threads },
+    (_, n) => new Agent(tenants[n % tenantCount], n, Math.floor(n / tenantCount)),
+  );
+  const began = Date.now();
+  const work = async (agent: Agent, place: number) => {
+    await sleep((place / threads) * THINK_MS);
+    for (; Date.now() < began + seconds * 1000; await sleep(THINK_MS)) await takeTurn(agent);
+  };
+  const [sizes] = await Promise.all([disturb(began), ...agents.map(work)]);
+
+  await Promise.all(agents.map(takeTurn));
+  for (const agent of agents) if (agent.checkpoints.size === 0) problem("a thread was never folded");
+  await Promise.all(agents.map(checkStored));
+  const fifths = [0, 1, 2, 3, 4].map((fifth) => {
+    const part = sizes.slice((fifth * sizes.length) / 5, ((fifth + 1) * sizes.length) / 5).sort((a, b) => a - b);
+    return Math.round(part[part.length >> 1]);
+  });
+  if (!(fifths[4] <= fifths[2] * MAX_GROWTH)) problem("memory is not flat");
+  for (const rejection of upstream.rejections) problem(`the provider refused a request: ${rejection}`);
+  // Killed, it leaves its write-ahead logs to be searched too.
+  await gateway.kill();
+  await finished(log.end());
+  const total = (count: (agent: Agent) => number) => agents.reduce((all, agent) => all + count(agent), 0);
+  return {
+    turns: total((agent) => agent.turns),
+    fewestTurnsOfAThread: Math.min(...agents.map((agent) => agent.turns)),
+    checkpoints: total((agent) => agent.checkpoints.size),
+    storedResponsesReadBack: total((agent) => agent.acknowledged.size),
+    ...counts,
+    killed,
+    residentMebibytesOverTheLastLife: fifths,
+    mebibytesSearched: checkFiles(tenants.map(({ key }) => key)),
+  };
+}
+
+console.log(`${threads} threads in ${tenantCount} tenants, for ${seconds} s, with ${kills} kills`);
+try {
+  console.log(await soak());
+} finally {
+  await gateway.kill();
+  upstream.close();
+}
+for (const [what, count] of problems) console.log(`FAILED, ${count} times: ${what}`);
+if (problems.size > 0) console.log(`The state and the log are in ${folder}`);
+else rmSync(folder, { recursive: true });
+process.exitCode = problems.size > 0 ? 1 : 0;
