@@ -4,5 +4,5 @@ import { type PolicyFields, policySchema } from "../../compaction/policy.ts";
 import { readText } from "../logs/file.ts";
 
 export function readPolicyFile(path: string): PolicyFields {
-  return check(policySchema, (path.endsWith(".toml") ? parse : JSON.parse)(readText(path)));
+  return check(policySchema, path.endsWith(".toml") ? parse(readText(path)) : JSON.parse(readText(path)));
 }

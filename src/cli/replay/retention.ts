@@ -22,7 +22,7 @@ export function textOf(view: View): string {
 
 /** camelCase and snake_case words, file names with an extension and commit hashes, of 6 to 80 characters. */
 function names(text: string): Set<string> {
-  const files = (text.match(FILE_NAME) ?? []).filter((name) => name.length >= 6);
+  const files = (text.match(FILE_NAME) ?? []).filter((name) => name.length >= 6 && /[a-z].*\./i.test(name));
   return new Set([...files, ...(text.match(WORD) ?? []).filter((word) => NAME.test(word))]);
 }
 

@@ -19,6 +19,9 @@ const SHARES: Record<Section, number> = {
 
 /** Before any sharing, this much of the budget is there to keep every typed message. */
 const TYPED_FIRST = 0.7;
+/** All else shares no more than this much of a large budget: every token of a ledger is paid for on every turn. */
+const SHARED = 0.6;
+const SMALL_BUDGET = 4_000;
 const LONGEST_NOTE = 12_000;
 const LONGEST_INJECTED = 2_000;
 const MAX_COMMANDS = 30;
@@ -53,8 +56,8 @@ function tidy(ledger: Ledger): Ledger {
   };
 }
 
-/** Cuts every section but the names down to its part of the budget. The names get what is left when they are shown. */
-export function fit(whole: Ledger, budget: number): Ledger {
+/** Cuts every section but the names down to its part of the budget. The names get what is left of `usable`. */
+export function fit(whole: Ledger, budget: number): { ledger: Ledger; usable: number } {
   const { plan: wholePlan, ...ledger } = tidy(whole);
   const plans = wholePlan ? [wholePlan] : [];
   const heading = (section: Section): number => lineTokens(HEADINGS[section]) + 1;
@@ -64,6 +67,7 @@ export function fit(whole: Ledger, budget: number): Ledger {
   const overhead = heading("typed") + lineTokens(omittedLine(ledger.omitted));
   const least = ledger.typed.length > 0 ? overhead + leastForTyped(ledger.typed, LINES.typed) : 0;
   const first = Math.min(least, Math.floor(budget * TYPED_FIRST));
+  const usable = Math.min(budget, first + Math.max(SMALL_BUDGET, Math.floor(budget * SHARED)));
   const rooms = share(
     {
       typed: Math.max(0, overhead + total(ledger.typed, LINES.typed) - first),
@@ -76,7 +80,7 @@ export function fit(whole: Ledger, budget: number): Ledger {
       commands: need("commands", ledger.commands, LINES.commands),
       names: heading("names") + Object.keys(ledger.names).length * TOKENS_PER_NAME,
     },
-    budget - first,
+    usable - first,
   );
   const room = (section: Section): number => rooms[section] - heading(section);
   const newest = <T>(section: Section, entries: T[], line: (entry: T) => string, urgent: T[] = []): T[] =>
@@ -86,7 +90,7 @@ export function fit(whole: Ledger, budget: number): Ledger {
   const [plan] = fitNotes(plans, LINES.plan, room("plan"));
   const unfinished = ledger.tasks.filter((task) => !/^(?:completed|done|cancell?ed)$/.test(task.status));
   const failed = ledger.commands.filter((command) => command.failure !== undefined);
-  return {
+  const fitted = {
     ...ledger,
     ...(plan && { plan }),
     typed,
@@ -98,4 +102,5 @@ export function fit(whole: Ledger, budget: number): Ledger {
     read: newest("read", ledger.read, LINES.read),
     commands: newest("commands", ledger.commands, LINES.commands, failed.slice(-2).reverse()),
   };
+  return { ledger: fitted, usable };
 }

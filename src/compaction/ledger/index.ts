@@ -17,5 +17,5 @@ export function extendLedger(ledger: Ledger, entries: Entry[], budget: number): 
   const views = entries.map((entry) => entry.view);
   next.names = rankNames(ledger.names, views, Math.ceil(budget * NAMES_PER_TOKEN));
   // A copy, because a slice of a string keeps all of that string in memory.
-  return structuredClone(fit(next, budget));
+  return structuredClone(fit(next, budget).ledger);
 }

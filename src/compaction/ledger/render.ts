@@ -43,8 +43,9 @@ function index(ledger: Ledger, shown: string[], room: number): string[] {
 export function renderLedger(ledger: Ledger, budget: number, visible: View[]): string {
   const shown = visible.flatMap((view) => view.parts.filter((part) => part.type !== "reasoning").map(readable));
   for (let room = budget; room > 0; room = Math.floor(room * 0.97)) {
-    const sections = facts(fit(ledger, room));
-    const left = room - sections.reduce((sum, text) => sum + lineTokens(text), 0);
+    const fitted = fit(ledger, room);
+    const sections = facts(fitted.ledger);
+    const left = fitted.usable - sections.reduce((sum, text) => sum + lineTokens(text), 0);
     const text = [...sections, ...index(ledger, [...shown, ...sections], left)].join("\n\n");
     if (estimateTokens(text) <= budget) return text;
   }
