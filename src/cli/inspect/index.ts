@@ -1,23 +1,22 @@
 import { isDeepStrictEqual } from "node:util";
 import { Command } from "commander";
 import { readRecording } from "../logs/index.ts";
-import { print } from "../output.ts";
+import { type Cell, paragraphs, show, table } from "../output.ts";
 import type { Breakdown } from "./breakdown.ts";
-import { table } from "./table.ts";
 
 function describe({ total, kinds, results_by_tool, largest }: Breakdown): string[] {
-  const size = (tokens: number): Record<string, string> => ({
-    tokens: tokens.toLocaleString("en-US"),
+  const size = (tokens: number): Record<string, Cell> => ({
+    tokens,
     share: `${((100 * tokens) / (total || 1)).toFixed(1)}%`,
   });
   const words = (kind: string): string => kind.replace("_", " ");
   const used = Object.entries(kinds).filter(([, { count }]) => count > 0);
   const tables = [
     [
-      ...used.map(([kind, { tokens, count }]) => ({ part: words(kind), ...size(tokens), count: String(count) })),
+      ...used.map(([kind, { tokens, count }]) => ({ part: words(kind), ...size(tokens), count })),
       { part: "total", ...size(total), count: "" },
     ],
-    results_by_tool.map(({ tool, tokens, count }) => ({ "results of": tool, ...size(tokens), count: String(count) })),
+    results_by_tool.map(({ tool, tokens, count }) => ({ "results of": tool, ...size(tokens), count })),
     largest.map(({ item, kind, tool, tokens }) => ({
       largest: `message ${item}, ${words(kind)}${tool ? ` (${tool})` : ""}`,
       ...size(tokens),
@@ -38,8 +37,7 @@ async function inspect(file: string, options: { json?: boolean }): Promise<void>
     !isDeepStrictEqual(whole, current) && "The client has compacted this thread. Counted is what it would send next.",
     ...recording.notes,
   ].filter(Boolean);
-  const report = { format, dialect, ...result, notes };
-  print(options.json ? JSON.stringify(report, null, 2) : [...describe(result), notes.join("\n")].join("\n\n"));
+  show(options, { format, dialect, ...result, notes }, () => paragraphs(...describe(result), notes.join("\n")));
 }
 
 export const inspectCommand = new Command("inspect")

@@ -6,9 +6,9 @@ import { check, invalid, isRefusal } from "../../base/errors.ts";
 import { policySchema, resolvePolicy } from "../../compaction/policy.ts";
 import { readRecording } from "../logs/index.ts";
 import type { Recording } from "../logs/recording.ts";
-import { print } from "../output.ts";
+import { inert, note, show } from "../output.ts";
+import { readPolicyFile } from "../policy-file.ts";
 import { BASELINES, DEFAULT_PRICES, FIXED_TOKENS, type Prices } from "./cost.ts";
-import { readPolicyFile } from "./policy-file.ts";
 import { describe, type Report, reportOf } from "./report.ts";
 import { type Replayed, replayRecording, type Settings } from "./run.ts";
 import { modelFromVariables } from "./summaries.ts";
@@ -64,12 +64,12 @@ function filesAt(path: string): string[] {
 function showProgress(label: string): (share: number) => void {
   const { stderr } = process;
   let shown = -1;
-  if (!stderr.isTTY) stderr.write(`${label}\n`);
+  if (!stderr.isTTY) note(label);
   return (share) => {
     const percent = Math.floor(share * 100);
     if (!stderr.isTTY || percent === shown) return;
     shown = percent;
-    stderr.write(`\r\x1b[K${percent < 100 ? `${percent}% ${label}`.slice(0, stderr.columns - 1) : ""}`);
+    stderr.write(`\r\x1b[K${percent < 100 ? `${percent}% ${inert(label)}`.slice(0, stderr.columns - 1) : ""}`);
   };
 }
 
@@ -92,8 +92,7 @@ async function replay(paths: string[], options: Options): Promise<void> {
     threads.push(await replayRecording(file, recording, settings, progress).finally(() => progress(1)));
   }
   if (threads.length === 0) throw invalid(`Found no thread to replay. ${skipped[0]?.reason}`);
-  const report = reportOf(threads, skipped, settings);
-  print(options.json ? JSON.stringify(report, null, 2) : describe(report));
+  show(options, reportOf(threads, skipped, settings), describe);
 }
 
 export const replayCommand = new Command("replay")

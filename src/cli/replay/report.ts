@@ -1,4 +1,5 @@
-import { table } from "../inspect/table.ts";
+import { basename } from "node:path";
+import { type Cell, paragraphs, table } from "../output.ts";
 import { SUMMARY_TOKENS } from "./cost.ts";
 import { LOOKAHEAD_REPLIES, SHORT_MESSAGE, type Tally } from "./retention.ts";
 import { addTallies, type Figures, type Replayed, type Settings } from "./run.ts";
@@ -57,35 +58,45 @@ export function reportOf(threads: Replayed[], skipped: Report["skipped"], settin
   };
 }
 
-function share({ kept, of }: Tally): string {
-  return of === 0 ? "-" : `${Math.floor((100 * kept) / of)}% of ${count(of)}`;
+function share({ kept, of }: Tally): Cell {
+  return of === 0 ? null : `${(Math.floor((1000 * kept) / of) / 10).toFixed(1)}%`;
 }
 
-function row(name: string, figures: Figures): Record<string, string> {
+function row(name: string, figures: Figures): Record<string, Cell> {
   return {
-    thread: name.length > 40 ? `…${name.slice(-39)}` : name,
-    tokens: count(figures.tokens),
-    compactions: `${figures.compactions} (${figures.baseline_compactions})`,
-    cost: `$${figures.cost_usd.toFixed(2)} ($${figures.baseline_cost_usd.toFixed(2)})`,
-    saving: `${ratio(figures).toFixed(2)}x`,
-    "names kept": share(figures.names),
-    "messages kept": share(figures.user_messages),
-    ...(figures.answers && { "right answers": share(figures.answers) }),
+    thread: name.length > 32 ? `…${name.slice(-31).toWellFormed()}` : name,
+    tokens: figures.tokens,
+    compactions: figures.compactions,
+    cost: `$${figures.cost_usd.toFixed(2)}`,
+    baseline: `$${figures.baseline_cost_usd.toFixed(2)}`,
+    ratio: ratio(figures).toFixed(2),
+    names: share(figures.names),
+    messages: share(figures.user_messages),
+    ...(figures.answers && { answers: share(figures.answers) }),
   };
 }
 
-export function describe({ threads, total, skipped, assumptions }: Report): string {
-  const rows = threads.map((thread) => row(thread.file, thread));
+function outcome({ total }: Report): string {
+  if (total.compactions === 0) return "No thread was folded. Try a lower --trigger.";
+  const of = (tally: Tally): string => `${count(tally.kept)} of ${count(tally.of)}`;
+  return [
+    `The client's default costs ${total.cost_ratio.toFixed(2)} times as much, with ${total.baseline_compactions} compactions against ${total.compactions}.`,
+    `Retained: ${of(total.names)} needed names and ${of(total.user_messages)} user messages.`,
+    ...(total.answers ? [`Right answers about folded facts: ${of(total.answers)}.`] : []),
+  ].join("\n");
+}
+
+export function describe(report: Report): string {
+  const { threads, total, skipped, assumptions } = report;
+  const rows = threads.map((thread) => row(basename(thread.file), thread));
   const notes = [
     ...threads.flatMap(({ file, notes }) => notes.map((note) => `${file}: ${note}`)),
     ...skipped.map(({ reason }) => `Skipped: ${reason}`),
-    ...(total.compactions === 0 ? ["No thread was folded. Try a lower --trigger."] : []),
   ];
-  return [
-    `${table(threads.length > 1 ? [...rows, row("total", total)] : rows)}\nIn brackets: the client's default, as the baseline.`,
+  return paragraphs(
+    table(threads.length > 1 ? [...rows, row("total", total)] : rows),
+    outcome(report),
     notes.join("\n"),
     ["Assumptions", ...assumptions].join("\n- "),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  );
 }
