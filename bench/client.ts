@@ -2,6 +2,7 @@
 import { Agent, type IncomingHttpHeaders, request } from "node:http";
 import { PATHS } from "../test/support/threads.ts";
 import type { Dialect } from "../test/support/upstream/index.ts";
+import { STREAM_EVENTS } from "./mock/replies.ts";
 import { sum } from "./stats.ts";
 import type { Thread } from "./thread.ts";
 
@@ -12,6 +13,10 @@ export interface Gateway {
   headers(dialect: Dialect): Record<string, string>;
   /** Seconds that one request may take. */
   patience?: number;
+  /** A peer has this. One that fails may still be computing, and would slow the others down. */
+  retire?(why: string): void;
+  /** Why it was stopped. */
+  retired?: string;
 }
 
 export interface Timed {
@@ -70,6 +75,9 @@ export async function send(gateway: Gateway, thread: Thread, extras: Extras = {}
   const timed = await post(gateway, thread.dialect, PATHS[thread.dialect], thread.body(), { ...extras, headers });
   const received = /Received (\d+) bytes/.exec(timed.text);
   if (!received) throw new Error(`the upstream's reply did not come back: ${timed.text.slice(0, 200)}`);
+  if (timed.headers["content-type"]?.includes("event-stream") && timed.text.split("data:").length <= STREAM_EVENTS) {
+    throw new Error("the stream lost events");
+  }
   return { ...timed, forwarded: Number(received[1]) / thread.bytes };
 }
 

@@ -1,7 +1,6 @@
 // Interleaved rounds: in each, every gateway takes one turn, in a new order.
 import { type Gateway, send, type Turn } from "./client.ts";
-import type { Cell } from "./report.ts";
-import { show } from "./report.ts";
+import { type Cell, show } from "./report.ts";
 import type { Rig } from "./rig.ts";
 import { median, percentile, shuffled, sum } from "./stats.ts";
 import { type Shape, STEP_BYTES, type Thread } from "./thread.ts";
@@ -10,13 +9,13 @@ import { type Shape, STEP_BYTES, type Thread } from "./thread.ts";
 const DRIFT = 0.2;
 /** A slow peer leaves a case once it has used this much time and has some samples. */
 const PEER_BUDGET_MS = 1_500;
-const FEWEST_SAMPLES = 5;
+const FEWEST_SAMPLES = 3;
 
 /** The gateways' timed turns in one case. */
 export class Race {
   readonly name: string;
+  readonly notes: string[] = [];
   readonly #turns = new Map<string, Turn[]>();
-  readonly #failures = new Map<string, string>();
   readonly #field: Gateway[];
 
   constructor(name: string, field: Gateway[]) {
@@ -24,22 +23,25 @@ export class Race {
     this.#field = field;
   }
 
-  /** A peer that fails leaves the case, which says so. Any other failure ends the section. */
+  /** A peer that fails is stopped for the rest of the section, which says so. Any other failure ends the section. */
   async each(act: (gateway: Gateway) => Promise<Turn | undefined>) {
     for (const gateway of shuffled(this.#field)) {
-      const isPeer = gateway.patience !== undefined;
-      const times = this.figures(gateway.name);
-      const spent = times.length >= FEWEST_SAMPLES && sum(times) > PEER_BUDGET_MS && gateway.name !== "Portkey";
-      if (isPeer && (spent || this.#failures.has(gateway.name))) continue;
+      if (gateway.retired || this.#hasHadItsTime(gateway)) continue;
       try {
         const turn = await act(gateway);
         if (turn) this.#turns.set(gateway.name, [...(this.#turns.get(gateway.name) ?? []), turn]);
       } catch (error) {
-        if (!isPeer) throw error;
-        this.#failures.set(gateway.name, (error as Error).message);
-        this.#turns.delete(gateway.name);
+        if (!gateway.retire) throw error;
+        gateway.retire(show((error as Error).message));
+        this.notes.push(`${gateway.name} was stopped at ${this.name}: ${gateway.retired}.`);
       }
     }
+  }
+
+  /** Portkey, the closest peer, takes every round. */
+  #hasHadItsTime({ name, retire }: Gateway) {
+    const times = this.figures(name);
+    return retire && name !== "Portkey" && times.length >= FEWEST_SAMPLES && sum(times) > PEER_BUDGET_MS;
   }
 
   figures(name: string, figure: "ms" | "firstByteMs" | "forwarded" = "ms") {
@@ -61,14 +63,10 @@ export class Race {
       if (name === "Direct") return [name, median(this.figures(name))];
       return [
         name,
-        this.#failures.has(name) ? "failed" : `${show(this.added(name))} / ${show(this.added(name, 0.99))}`,
+        this.figures(name).length === 0 ? null : `${show(this.added(name))} / ${show(this.added(name, 0.99))}`,
       ];
     });
     return { Case: this.name, ...Object.fromEntries(cells) };
-  }
-
-  get notes() {
-    return [...this.#failures].map(([name, why]) => `${name} failed at ${this.name}: ${show(why)}`);
   }
 }
 

@@ -39,7 +39,7 @@ export function show(cell: Cell | undefined) {
   if (typeof cell !== "number") return cell?.replace(/[|\s]+/g, " ") ?? "-";
   if (Number.isNaN(cell)) return "-";
   const size = Math.abs(cell);
-  return cell.toLocaleString("en", { maximumFractionDigits: size >= 100 ? 0 : size >= 1 ? 1 : 2 });
+  return cell.toLocaleString("en", { maximumFractionDigits: size >= 100 ? 0 : size >= 2 ? 1 : 2 });
 }
 
 export const sizeName = (bytes: number) => (bytes < 1e6 ? `${bytes / 1e3} KB` : `${bytes / 1e6} MB`);

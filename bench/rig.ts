@@ -44,14 +44,15 @@ export async function startRig(options: Options) {
   /** Why each peer that was asked for is absent. */
   const skipped = new Map<string, string>();
 
-  function peer(id: PeerId, trigger: number) {
+  async function peer(id: PeerId, trigger: number) {
     if (profiler || !options.peers.includes(id)) return [];
     const key = `${id} ${trigger}`;
     const skip = ({ message }: Error) => {
       skipped.set(PEERS[id].name, message.replace(/\s+/g, " "));
       return [];
     };
-    if (!started.has(key)) started.set(key, startPeer(id, { upstream, trigger }).then(warmUp).catch(skip));
+    const before = await started.get(key);
+    if (!before || before[0]?.retired) started.set(key, startPeer(id, { upstream, trigger }).then(warmUp).catch(skip));
     return started.get(key) ?? [];
   }
 

@@ -30,9 +30,9 @@ export function startBare({ wrapper, inspectorPort }: { wrapper?: string; inspec
   return startWorkerd({ modules: [...(wrapper ? [wrapper] : []), "dist/worker.js"], variables, inspectorPort });
 }
 
-export async function startInspected() {
+export async function startInspected(wrapper?: string) {
   const inspectorPort = await freePort();
-  const server = await startBare({ inspectorPort });
+  const server = await startBare({ wrapper, inspectorPort });
   await fetch(`${server.url}/healthz`);
   const bundle = readFileSync(join(server.folder, "worker.js"), "utf8");
   return { ...server, bundle, inspect: await connectInspector(inspectorPort) };

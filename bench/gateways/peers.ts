@@ -44,7 +44,7 @@ export const PEERS = {
   },
   litellm: {
     name: "LiteLLM",
-    version: "1.115.1",
+    version: "1.108.22",
     prepare(version, { upstream }) {
       const program = fromPypi("litellm", `litellm[proxy]==${version}`);
       const model_list = DIALECTS.map((dialect) => ({
@@ -88,7 +88,7 @@ export const PEERS = {
 
 export type PeerId = keyof typeof PEERS;
 
-export async function startPeer(id: PeerId, setting: Setting): Promise<Gateway & Disposable> {
+export async function startPeer(id: PeerId, setting: Setting): Promise<Gateway> {
   const peer: Peer = PEERS[id];
   const launch = peer.prepare(peer.version, setting);
   const offline = { DO_NOT_TRACK: "1", HTTPS_PROXY: setting.upstream, NO_PROXY: "127.0.0.1" };
@@ -100,5 +100,15 @@ export async function startPeer(id: PeerId, setting: Setting): Promise<Gateway &
     ...(dialect === "messages" && id !== "portkey" ? { "x-api-key": KEY } : { authorization: `Bearer ${KEY}` }),
     ...peer.headers?.(dialect, setting.upstream),
   });
-  return { ...server, name: peer.name, headers, patience: 15 };
+  const gateway: Gateway = {
+    name: peer.name,
+    url: server.url,
+    headers,
+    patience: 10,
+    retire(why) {
+      gateway.retired = why;
+      server[Symbol.dispose]();
+    },
+  };
+  return gateway;
 }

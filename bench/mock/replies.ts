@@ -1,6 +1,8 @@
 // The mock upstream's replies in each dialect, whole and as events. Input tokens are a quarter of the bytes received.
 
-export interface Reply {
+export const STREAM_EVENTS = 2_000;
+
+interface Reply {
   serial: number;
   input: number;
   pieces: string[];

@@ -2,10 +2,9 @@
 // A base URL of /wait/MS/v1 waits before it replies, and /pause/MS/v1 after a stream's first events.
 import { createServer, type ServerResponse } from "node:http";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
-import { WIRES } from "./replies.ts";
+import { STREAM_EVENTS, WIRES } from "./replies.ts";
 
 const END_BYTES = 1_024;
-const STREAM_EVENTS = 2_000;
 const WORDS = ["The ", "build ", "passes. ", "Сборка ", "прошла. ", "构建", "已通过。"];
 const SUMMARY = "The agent read the modules one by one, and fixed the imports that broke the build. ".repeat(40);
 

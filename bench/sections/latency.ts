@@ -8,9 +8,10 @@ import { median } from "../stats.ts";
 const UNITS = "Milliseconds added to a direct call: median / p99. Direct is its own median.";
 const FIRST_SIGHT_BYTES = 4_000_000;
 
+/** Small threads first, so that a peer which cannot take the large ones is measured on the others. */
 const casesOf = ({ options }: Rig) =>
-  options.dialects.flatMap((dialect) =>
-    options.sizes.map((bytes) => ({ dialect, bytes, name: `${dialect} ${sizeName(bytes)}` })),
+  options.sizes.flatMap((bytes) =>
+    options.dialects.map((dialect) => ({ dialect, bytes, name: `${dialect} ${sizeName(bytes)}` })),
   );
 
 function tableOf(title: string, races: Race[], peers: string[]): Table {

@@ -1,5 +1,6 @@
 // The isolate's heap and buffers, read through the inspector while requests wait for a slow upstream.
 import { setTimeout as sleep } from "node:timers/promises";
+import { json } from "../../test/support/harness.ts";
 import { send } from "../client.ts";
 import { NEVER_FOLD, newTenant, startInspected } from "../gateways/foldgate.ts";
 import { judge, sizeName, type Table } from "../report.ts";
@@ -15,7 +16,7 @@ const CASES = [
 ];
 
 async function measure(rig: Rig, { requests, bytes }: (typeof CASES)[number]) {
-  using server = await startInspected();
+  using server = await startInspected("bench/workers/collecting.js");
   const upstreams = { main: `${rig.upstream}/wait/${UPSTREAM_WAIT_MS}`, summarizer: rig.upstream };
   const foldgate = await newTenant(server.url, upstreams, NEVER_FOLD);
   const used = async () => {
@@ -23,9 +24,7 @@ async function measure(rig: Rig, { requests, bytes }: (typeof CASES)[number]) {
     return usedSize + backingStorageSize;
   };
   const live = async () => {
-    // Buffers are freed by the collection after the one that finds them dead.
-    const { exceptionDetails } = await server.inspect("Runtime.evaluate", { expression: "gc(); gc()" });
-    if (exceptionDetails) throw new Error(`Could not collect garbage: ${exceptionDetails.text}`);
+    await json(fetch(`${server.url}/collect`));
     return used();
   };
   const threads = Array.from({ length: requests }, () => rig.thread({ dialect: rig.options.dialects[0], bytes }));
@@ -37,7 +36,12 @@ async function measure(rig: Rig, { requests, bytes }: (typeof CASES)[number]) {
     const settled = rig.rested(turns, requests * bytes).finally(() => (done = true));
     settled.catch(() => undefined);
     let peak = 0;
-    for (; !done; await sleep(10)) peak = Math.max(peak, await probe());
+    while (!done) {
+      const began = performance.now();
+      peak = Math.max(peak, await probe());
+      // A collection stops the Worker, which needs most of the time for itself.
+      await sleep(10 + 3 * (performance.now() - began));
+    }
     await settled;
     return peak;
   }

@@ -14,7 +14,7 @@ export async function stream(rig: Rig): Promise<Table> {
     (["firstByteMs", "ms"] as const).map((figure) => {
       const cells = field.map(({ name }) => {
         const times = race.figures(name, figure);
-        return [name, times.length > 0 ? `${show(median(times))} / ${show(percentile(times, 0.99))}` : "failed"];
+        return [name, times.length > 0 ? `${show(median(times))} / ${show(percentile(times, 0.99))}` : null];
       });
       return { Case: `${race.name}, ${figure === "ms" ? "total" : "first byte"}`, ...Object.fromEntries(cells) };
     }),

@@ -10,6 +10,7 @@ import { median, percentile } from "../stats.ts";
 
 const SUMMARIZER_MS = 30_000;
 const STEP_MS = 3_000;
+const STEP_BYTES = 5_000;
 const MAX_STEPS = 40;
 const TURNS_AFTER_SWAP = 2;
 /** The mock counts four bytes to a token, so the default policy prepares a checkpoint from this size. */
@@ -36,7 +37,7 @@ export async function swap(rig: Rig): Promise<Table> {
     if (step === MAX_STEPS) throw new Error(`No swap in ${MAX_STEPS} steps`);
     for (const agent of agents) {
       const slot = sleep(STEP_MS / agents.length);
-      const thread = agent.thread.grow();
+      const thread = agent.thread.grow(STEP_BYTES);
       const direct = await rig.rested(send(rig.direct, thread), 0);
       const turn = await rig.timed(foldgate, `swap, ${thread.dialect}`, () => send(foldgate, thread));
       agent.added.push(turn.ms - direct.ms);

@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import worker, { Tenant as PlainTenant, Thread as PlainThread } from "./worker.js";
 
-const blank = () => ({ calls: [], started: [], cursors: [], written: 0, read: 0, bytes: 0, objectMs: 0 });
+const blank = () => ({ calls: [], started: [], written: 0, read: 0, bytes: 0, objectMs: 0 });
 let counts = blank();
 let open = 0;
 
@@ -24,7 +24,11 @@ function noteWrite(values) {
 
 function countStorage(storage) {
   spy(storage.sql, "exec", ([query, ...values], cursor) => {
-    counts.cursors.push(cursor);
+    // By then the caller has read its rows.
+    queueMicrotask(() => {
+      counts.read += cursor.rowsRead;
+      counts.written += cursor.rowsWritten;
+    });
     if (/^\s*(insert|update|replace)/i.test(query)) for (const value of values) counts.bytes += bytesOf(value);
   });
   for (const name of ["put", "delete"]) spy(storage.kv, name, noteWrite);
@@ -66,12 +70,8 @@ export default {
     const { pathname } = new URL(request.url);
     if (pathname === "/open") return Response.json(open);
     if (pathname !== "/counts") return worker.fetch(request, env, ctx);
-    const { cursors, ...taken } = counts;
+    const taken = counts;
     counts = blank();
-    for (const { rowsRead, rowsWritten } of cursors) {
-      taken.read += rowsRead;
-      taken.written += rowsWritten;
-    }
     return Response.json(taken);
   },
 };
