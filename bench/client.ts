@@ -75,7 +75,7 @@ export async function send(gateway: Gateway, thread: Thread, extras: Extras = {}
   const timed = await post(gateway, thread.dialect, PATHS[thread.dialect], thread.body(), { ...extras, headers });
   const received = /Received (\d+) bytes/.exec(timed.text);
   if (!received) throw new Error(`the upstream's reply did not come back: ${timed.text.slice(0, 200)}`);
-  if (timed.headers["content-type"]?.includes("event-stream") && timed.text.split("data:").length <= STREAM_EVENTS) {
+  if (thread.stream && timed.text.split("data:").length <= STREAM_EVENTS) {
     throw new Error("the stream lost events");
   }
   return { ...timed, forwarded: Number(received[1]) / thread.bytes };

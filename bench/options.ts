@@ -37,7 +37,7 @@ export function readOptions(sections: string[]) {
     .option("--peers <peers>", 'peers to run, or "none"', listOf(peers), peers)
     .option("--dialects <dialects>", "dialects to send", listOf(DIALECTS), DIALECTS)
     .option("--sizes <kilobytes>", "thread sizes", kilobytes, kilobytes("40,400,1600,4000"))
-    .option("--rounds <count>", "timed turns for each gateway and case", count, 40)
+    .option("--rounds <count>", "timed turns for each gateway and case", count, 30)
     .option("--pause <ms>", "rest after each timed request", count, 15)
     .option("--chain <turns>", "length of the previous_response_id chain", count, 5_000)
     .option("--transcripts <folder>", "take text from these JSON files of Chat Completions messages")

@@ -23,7 +23,7 @@ export class Race {
     this.#field = field;
   }
 
-  /** A peer that fails is stopped for the rest of the section, which says so. Any other failure ends the section. */
+  /** A peer that fails is stopped, and the notes say why. Any other failure ends the section. */
   async each(act: (gateway: Gateway) => Promise<Turn | undefined>) {
     for (const gateway of shuffled(this.#field)) {
       if (gateway.retired || this.#hasHadItsTime(gateway)) continue;

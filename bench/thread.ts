@@ -12,13 +12,13 @@ export interface Shape {
   dialect: Dialect;
   bytes: number;
   stepBytes?: number;
-  /** Laid over the request's fields. */
-  fields?: object;
+  stream?: boolean;
 }
 
 export class Thread {
   readonly id = randomUUID();
   readonly dialect: Dialect;
+  readonly stream: boolean;
   readonly #text: Text;
   readonly #stepBytes: number;
   readonly #listName: string;
@@ -27,14 +27,15 @@ export class Thread {
   #steps = 0;
   #items = 0;
 
-  constructor(text: Text, { dialect, bytes, stepBytes = STEP_BYTES, fields }: Shape) {
+  constructor(text: Text, { dialect, bytes, stepBytes = STEP_BYTES, stream = false }: Shape) {
     this.dialect = dialect;
+    this.stream = stream;
     this.#text = text;
     this.#stepBytes = stepBytes;
     this.#listName = dialect === "responses" ? "input" : "messages";
     this.#buffer = Buffer.allocUnsafe(Math.ceil(bytes * 1.5) + 500_000);
     const head = [system(`You are a coding agent.\n${text(2_000)}`), user(`Task ${this.id}: ${text(300)}`)];
-    const { [this.#listName]: items, ...rest } = requestBody(dialect, head, { model: `bench-${dialect}`, ...fields });
+    const { [this.#listName]: items, ...rest } = requestBody(dialect, head, { model: `bench-${dialect}`, stream });
     this.#write(JSON.stringify({ ...rest, [this.#listName]: items }).slice(0, -2));
     while (this.#length < bytes) this.grow(STEP_BYTES);
   }
@@ -43,9 +44,8 @@ export class Thread {
     return this.#length;
   }
 
-  /** The request body, with `last` after its items. */
-  body(last?: object) {
-    return [this.#buffer.subarray(0, this.#length), Buffer.from(`${last ? `,${JSON.stringify(last)}` : ""}]}`)];
+  body() {
+    return [this.#buffer.subarray(0, this.#length), Buffer.from("]}")];
   }
 
   /** Adds a tool step, from a fifth of `stepBytes` to nearly twice that, and now and then a new request of the user's. */

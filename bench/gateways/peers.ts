@@ -14,6 +14,7 @@ interface Setting {
 interface Peer {
   name: string;
   version: string;
+  patience?: number;
   /** Installs it if need be. */
   prepare(version: string, setting: Setting): (port: number, home: string) => Launch;
   headers?(dialect: string, upstream: string): Record<string, string>;
@@ -75,6 +76,8 @@ export const PEERS = {
   headroom: {
     name: "Headroom",
     version: "0.42.0",
+    // On long threads it would take most of the run's time.
+    patience: 3,
     prepare(version, { upstream }) {
       const program = fromPypi("headroom", `headroom-ai[proxy]==${version}`);
       const upstreams = ["--openai-api-url", upstream, "--anthropic-api-url", upstream];
@@ -104,7 +107,7 @@ export async function startPeer(id: PeerId, setting: Setting): Promise<Gateway> 
     name: peer.name,
     url: server.url,
     headers,
-    patience: 10,
+    patience: peer.patience ?? 15,
     retire(why) {
       gateway.retired = why;
       server[Symbol.dispose]();

@@ -4,7 +4,8 @@ import { createServer, type ServerResponse } from "node:http";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { STREAM_EVENTS, WIRES } from "./replies.ts";
 
-const END_BYTES = 1_024;
+/** A gateway may put the system prompt before or after the `stream` field. */
+const END_BYTES = 4_096;
 const WORDS = ["The ", "build ", "passes. ", "Сборка ", "прошла. ", "构建", "已通过。"];
 const SUMMARY = "The agent read the modules one by one, and fixed the imports that broke the build. ".repeat(40);
 
@@ -38,13 +39,16 @@ async function answer(path: string, ends: string, bytes: number, response: Serve
 }
 
 createServer({ keepAliveTimeout: 0 }, (request, response) => {
-  let [first, last, bytes] = ["", "", 0];
+  let [first, bytes] = ["", 0];
+  let last: Buffer[] = [];
   request.on("data", (chunk: Buffer) => {
     if (bytes < END_BYTES) first += chunk.toString("latin1", 0, END_BYTES);
-    last = last.slice(-END_BYTES) + chunk.toString("latin1", Math.max(0, chunk.length - END_BYTES));
+    last = chunk.length >= END_BYTES ? [chunk.subarray(-END_BYTES)] : [...last, chunk];
     bytes += chunk.length;
   });
-  request.on("end", () => answer((request.url ?? "").split("?")[0], first + last, bytes, response));
+  request.on("end", () =>
+    answer((request.url ?? "").split("?")[0], first + Buffer.concat(last).toString("latin1"), bytes, response),
+  );
 })
   // The peers' proxy setting points here, so that none of them reaches out.
   .on("connect", (_, socket) => socket.on("error", () => socket.destroy()).end("HTTP/1.1 403 Forbidden\r\n\r\n"))

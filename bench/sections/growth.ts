@@ -104,10 +104,8 @@ export const admin = section("Admin lists", async (rig, note) => {
   const foldgate = await rig.tenant();
   let made = 0;
   for (const count of LIST_SIZES) {
-    for (; made < count; made++) {
-      await foldgate.admin("POST", "/keys", { name: `key ${made}` });
-      await send(foldgate, rig.thread({ dialect: "chat", bytes: 3_000 }).grow());
-    }
+    for (let key = made; key < count; key++) await foldgate.admin("POST", "/keys", { name: `key ${key}` });
+    for (; made < count; made++) await send(foldgate, rig.thread({ dialect: "chat", bytes: 3_000 }).grow());
     await until(async () => (await foldgate.admin("GET", "/threads?limit=1000")).data.length === count);
     for (const path of ["/threads", "/threads?search=zzz", "/keys", "/audit", "/audit/verify", "/usage", "/overview"]) {
       const list = () => medianOf(7, () => foldgate.admin("GET", path));

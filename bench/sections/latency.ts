@@ -1,5 +1,5 @@
 // Added latency: on a warm thread, with a checkpoint in use, and at first sight.
-import { send } from "../client.ts";
+import { type Gateway, send } from "../client.ts";
 import { Race, raceWarm } from "../race.ts";
 import { judge, show, sizeName, type Table } from "../report.ts";
 import type { Rig } from "../rig.ts";
@@ -8,10 +8,9 @@ import { median } from "../stats.ts";
 const UNITS = "Milliseconds added to a direct call: median / p99. Direct is its own median.";
 const FIRST_SIGHT_BYTES = 4_000_000;
 
-/** Small threads first, so that a peer which cannot take the large ones is measured on the others. */
 const casesOf = ({ options }: Rig) =>
-  options.sizes.flatMap((bytes) =>
-    options.dialects.map((dialect) => ({ dialect, bytes, name: `${dialect} ${sizeName(bytes)}` })),
+  options.dialects.flatMap((dialect) =>
+    options.sizes.map((bytes) => ({ dialect, bytes, name: `${dialect} ${sizeName(bytes)}` })),
   );
 
 function tableOf(title: string, races: Race[], peers: string[]): Table {
@@ -34,10 +33,12 @@ function expectFolded(race: Race, name: string, folded: boolean) {
 }
 
 export async function latency(rig: Rig): Promise<Table> {
-  const field = await rig.field(["portkey", "litellm", "cliff", "headroom"]);
+  let field: Gateway[] = [];
   const [small, large]: Race[][] = [[], []];
   const races: Race[] = [];
   for (const { name, ...shape } of casesOf(rig)) {
+    // A peer that was stopped starts again with each dialect.
+    if (shape.bytes === rig.options.sizes[0]) field = await rig.field(["portkey", "litellm", "cliff", "headroom"]);
     const race = await raceWarm(rig, new Race(name, field), "warm", shape);
     expectFolded(race, "Foldgate", false);
     races.push(race);

@@ -7,7 +7,7 @@ export async function stream(rig: Rig): Promise<Table> {
   const field = await rig.field(["portkey", "litellm", "cliff", "headroom"]);
   const races: Race[] = [];
   for (const dialect of rig.options.dialects) {
-    const shape = { dialect, bytes: 40_000, fields: { stream: true } };
+    const shape = { dialect, bytes: 40_000, stream: true };
     races.push(await raceWarm(rig, new Race(dialect, field), "stream", shape, Math.ceil(rig.options.rounds / 3)));
   }
   const rows = races.flatMap((race) =>

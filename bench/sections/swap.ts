@@ -69,8 +69,9 @@ export async function codex(rig: Rig): Promise<Table> {
     const checkpoints = async () => (await foldgate.admin("GET", `/threads/${client["thread-id"]}`)).checkpoints;
     const ready = await until(async () => (await checkpoints().catch(() => []))[0], 20_000);
     await rig.rested(send(foldgate, thread.grow(), { headers: client }), 0);
-    const [items, end] = thread.grow().body({ type: "compaction_trigger" });
-    const body = [items, end.subarray(0, -1), Buffer.from(',"stream":true}')];
+    const request = JSON.parse(Buffer.concat(thread.grow().body()).toString());
+    const input = [...request.input, { type: "compaction_trigger" }];
+    const body = [Buffer.from(JSON.stringify({ ...request, stream: true, input }))];
     const ask = () => post(foldgate, "responses", PATHS.responses, body, { headers: client });
     const { ms, headers, text } = await rig.timed(foldgate, "Codex's compaction request", ask);
     if (headers["x-foldgate-checkpoint"] !== ready.id || !text.includes("encrypted_content")) {

@@ -6,7 +6,7 @@ import { median, shuffled } from "../stats.ts";
 
 const CONNECTIONS = 8;
 const BYTES = 400_000;
-const BURST_MS = 1_000;
+const BURST_MS = 700;
 
 /** Each connection has a thread of its own, and sends its next turn as soon as the reply is there. */
 async function burst(rig: Rig, gateway: Gateway, dialect: Dialect) {
@@ -33,7 +33,7 @@ export async function throughput(rig: Rig): Promise<Table> {
   const rows = [];
   for (const dialect of rig.options.dialects) {
     const rates = new Map(field.map(({ name }) => [name, [] as number[]]));
-    for (let round = 0; round < rig.options.rounds / 15; round++) {
+    for (let round = 0; round < rig.options.rounds / 10; round++) {
       for (const gateway of shuffled(field)) rates.get(gateway.name)?.push(await burst(rig, gateway, dialect));
     }
     const medians = Object.fromEntries([...rates].map(([name, each]) => [name, median(each)]));
@@ -43,6 +43,6 @@ export async function throughput(rig: Rig): Promise<Table> {
     { target: "Requests a second", atLeast: 4, unit: "× Portkey" },
     rows.map((row) => [row.Dialect, row["Foldgate ÷ Portkey"]]),
   );
-  const notes = ["At 400 KB on 8 connections, with no pauses: the median of one-second bursts."];
+  const notes = ["At 400 KB on 8 connections, with no pauses: the median of 0.7 s bursts."];
   return { title: "Requests a second", rows, notes, targets: [verdict] };
 }

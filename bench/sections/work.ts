@@ -71,7 +71,7 @@ export async function work(rig: Rig): Promise<Table[]> {
   const pausing = await tenant(NEVER_FOLD, `${rig.upstream}/pause/500`);
   const open = Promise.withResolvers<number>();
   const onFirstByte = () => open.resolve(sleep(200).then(() => json(fetch(`${server.url}/open`))));
-  await send(pausing, rig.thread({ dialect, bytes: 40_000, fields: { stream: true } }), { onFirstByte });
+  await send(pausing, rig.thread({ dialect, bytes: 40_000, stream: true }), { onFirstByte });
 
   const rows = turns.map((turn) => ({
     Thread: turn.name,
