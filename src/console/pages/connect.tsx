@@ -1,0 +1,58 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { KEY_VARIABLE, SET_UPS, type SetUp } from "../../dialects/clients/set-up.ts";
+import { useTenant } from "../tenant.ts";
+import { Segments } from "../ui/form.tsx";
+import { Card, PageHead } from "../ui/layout.tsx";
+import { Snippet } from "../ui/snippet.tsx";
+import { Notice } from "../ui/states.tsx";
+
+const CLIENTS: Record<string, SetUp> = SET_UPS;
+
+/** Without `apiKey`, the text leaves a blank for one. */
+export function Connect({ apiKey = "fg_..." }: { apiKey?: string }): JSX.Element {
+  const [chosen, setChosen] = useState("codex");
+  const client = CLIENTS[chosen] as SetUp;
+  const options = Object.entries(CLIENTS).map(([name, { title }]) => [name, title] as const);
+  return (
+    <div class="stack">
+      <Segments label="Client" options={options} value={chosen} onChange={setChosen} />
+      <Snippet caption="In the client's shell" text={`export ${KEY_VARIABLE}=${apiKey}`} />
+      <Snippet caption={client.file ? `In ${client.file}` : "Then"} text={client.text(location.origin)} />
+    </div>
+  );
+}
+
+function PutTenant({ tenant }: { tenant: string }): JSX.Element {
+  const text = `curl -X PUT ${location.origin}/admin/tenants/${tenant} \\
+  -H "Authorization: Bearer $FOLDGATE_ADMIN_TOKEN" \\
+  -d '{"upstreams": [{"name": "main", "url": "openrouter", "key": "sk-or-..."}]}'`;
+  return <Snippet caption="With the operator's token" text={text} />;
+}
+
+export function NoUpstream(): JSX.Element | null {
+  const { info } = useTenant();
+  if (!info || info.upstreams.length > 0) return null;
+  return (
+    <Card title="Add an upstream" about="The url is openrouter, deepseek, openai, anthropic or a base URL.">
+      <div class="stack">
+        <Notice tone="warn">This tenant has no provider to send requests to.</Notice>
+        <PutTenant tenant={info.name} />
+      </div>
+    </Card>
+  );
+}
+
+export function NoTenants(): JSX.Element {
+  return (
+    <div class="page">
+      <PageHead title="Welcome" about="This gateway has no tenants yet." />
+      <Card
+        title="Create a tenant"
+        about="A tenant has its own providers, policy, keys and threads. Then reload this page."
+      >
+        <PutTenant tenant="default" />
+      </Card>
+    </div>
+  );
+}

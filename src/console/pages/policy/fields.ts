@@ -1,0 +1,164 @@
+import type { PolicyFields } from "../../../compaction/policy.ts";
+
+export interface FieldSpec {
+  label: string;
+  help?: string;
+  /** Default: a number, though other text is passed on for the gateway to judge. */
+  kind?: "text" | "long" | "boolean";
+  /** Each value with its title. */
+  choices?: [string, string][];
+  unit?: string;
+  /** What holds while it is not set. */
+  unset?: string;
+}
+
+type Lists = "summarizers" | "models";
+type Auxiliary = `auxiliary.${keyof NonNullable<PolicyFields["auxiliary"]>}`;
+export type FieldPath = Exclude<keyof PolicyFields, Lists | "auxiliary"> | Auxiliary;
+
+const scaled = { unit: "tokens", unset: "Scales with the trigger" };
+const sameModel = { kind: "text", unset: "The client's choice" } as const;
+
+/** The types make sure that no field of the policy is missing from the form. */
+export const FIELDS: Record<FieldPath, FieldSpec> = {
+  preset: { label: "Preset", kind: "text" },
+  mode: {
+    label: "Mode",
+    help: "Shadow changes nothing, and reports what it would save.",
+    choices: [
+      ["on", "On"],
+      ["shadow", "Shadow"],
+      ["off", "Off"],
+    ],
+  },
+  trigger_tokens: { label: "Trigger", unit: "tokens", help: "Capped at 80% of the model's window." },
+  prepare_ratio: { label: "Prepare from", unit: "× trigger", help: "Where work starts in the background." },
+  max_wait_seconds: { label: "Longest wait", unit: "seconds", help: "For a request that must be folded first." },
+  min_trigger_tokens: { label: "Lowest trigger a request may ask for", unit: "tokens", unset: "No limit" },
+  max_trigger_tokens: { label: "Highest trigger a request may ask for", unit: "tokens", unset: "No limit" },
+  idle_minutes: { label: "Fold when idle for", unit: "minutes", unset: "Never" },
+  daily_hour: { label: "Fold every day at", unit: "h UTC", unset: "Never" },
+  strategy: {
+    label: "Strategy",
+    unset: "Fold",
+    choices: [
+      ["fold", "Fold: keep the newest steps"],
+      ["handoff", "Handoff: keep no tail"],
+    ],
+  },
+  tail_tokens: { label: "Tail", ...scaled },
+  ledger_tokens: { label: "Ledger", ...scaled },
+  summary_tokens: { label: "Summary", ...scaled },
+  instructions: {
+    label: "Instructions",
+    kind: "long",
+    unset: "The built-in prompt",
+    help: "Replaces the summary prompt.",
+  },
+  reminder: { label: "Reminder", kind: "long", unset: "None", help: "Added to every checkpoint." },
+  "auxiliary.title": { label: "Model for titles", ...sameModel },
+  "auxiliary.subagent": { label: "Model for sub-agents", ...sameModel },
+  "auxiliary.vision": { label: "Model for images", ...sameModel },
+  notify_codex: {
+    label: "Have Codex compact",
+    kind: "boolean",
+    help: "It then sheds its own history at each swap.",
+    choices: [
+      ["true", "Yes"],
+      ["false", "No"],
+    ],
+  },
+  retention_days: { label: "Keep threads for", unit: "days", help: "From their last use. 0 keeps no text." },
+  requests_per_minute: { label: "Rate limit", unit: "a minute", unset: "No limit", help: "Requests, for each key." },
+  summarizer_daily_usd: {
+    label: "Summarizer budget",
+    unit: "USD a day",
+    unset: "No limit",
+    help: "For the tenant. Past it, checkpoints are ledger-only.",
+  },
+};
+
+export interface ListSpec {
+  /** What one row is called. */
+  noun: string;
+  unset: string;
+  columns: Record<string, FieldSpec>;
+}
+
+const price = { unit: "$/M" };
+
+export const LISTS: Record<Lists, ListSpec> = {
+  summarizers: {
+    noun: "Summarizer",
+    unset: "None is set, so the upstream's own cheap model is used.",
+    columns: {
+      model: { label: "Model", kind: "text" },
+      upstream: { label: "Upstream", kind: "text", unset: "First that matches" },
+      window_tokens: { label: "Window", unit: "tokens" },
+      timeout_seconds: { label: "Time-out", unit: "seconds", unset: "180" },
+    },
+  },
+  models: {
+    noun: "Rule",
+    unset: "No rules. Windows and prices come from the provider or the bundled list.",
+    columns: {
+      match: { label: "Model", kind: "text", unset: "* stands for anything" },
+      trigger: { label: "Trigger", unset: "Tokens, 50% or off" },
+      window_tokens: { label: "Window", unit: "tokens" },
+      "price.input": { label: "Input", ...price },
+      "price.output": { label: "Output", ...price },
+      "price.cache_read": { label: "Cache read", ...price },
+      "price.cache_write": { label: "Cache write", ...price },
+    },
+  },
+};
+
+export const PRESETS = [
+  { name: "economy", title: "Economy", trigger: 64_000, about: "Folds early, to keep requests small." },
+  { name: "balanced", title: "Balanced", trigger: 100_000, about: "Suits most coding agents." },
+  { name: "roomy", title: "Roomy", trigger: 450_000, about: "Folds late, for very large windows." },
+];
+
+interface Section {
+  title: string;
+  about: string;
+  fields: FieldPath[];
+  list?: Lists;
+}
+
+export const SECTIONS: Section[] = [
+  {
+    title: "When to fold",
+    about: "A preset sets the trigger, unless you give one of your own.",
+    fields: ["preset", "trigger_tokens", "mode", "prepare_ratio", "max_wait_seconds", "idle_minutes", "daily_hour"],
+  },
+  {
+    title: "Summarizers",
+    about: "The cheap models that write summaries, tried in order.",
+    fields: [],
+    list: "summarizers",
+  },
+  {
+    title: "What to keep",
+    about: "The tail stays verbatim. The ledger and the summary stand in for the rest.",
+    fields: ["strategy", "tail_tokens", "ledger_tokens", "summary_tokens", "instructions", "reminder"],
+  },
+  { title: "Model rules", about: "A trigger, window or price for the models that match.", fields: [], list: "models" },
+  {
+    title: "Clients",
+    about: "What a client may ask for, and which models do its side work.",
+    fields: [
+      "min_trigger_tokens",
+      "max_trigger_tokens",
+      "notify_codex",
+      "auxiliary.title",
+      "auxiliary.subagent",
+      "auxiliary.vision",
+    ],
+  },
+  {
+    title: "Limits",
+    about: "On storage, traffic and spending.",
+    fields: ["retention_days", "requests_per_minute", "summarizer_daily_usd"],
+  },
+];

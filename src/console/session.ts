@@ -1,0 +1,16 @@
+// The token lives in this tab's session storage, and leaves it only in the Authorization header.
+const KEY = "foldgate-token";
+
+export function currentToken(): string | null {
+  return sessionStorage.getItem(KEY);
+}
+
+/** Why the gateway ended the last session, if it did. */
+export let refusal: string | undefined;
+
+export function setToken(token: string | null, why?: string): void {
+  refusal = why;
+  if (token === null) sessionStorage.removeItem(KEY);
+  else sessionStorage.setItem(KEY, token);
+  dispatchEvent(new Event("tokenchange"));
+}
