@@ -1,0 +1,124 @@
+import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { createShell } from "../../support/command.ts";
+import { json, startUpstream, until } from "../../support/process.ts";
+import { longThread, requestBody } from "../../support/threads.ts";
+
+const UPSTREAM_KEY = "upstream-key-of-this-test";
+const isDown = (url: string) =>
+  fetch(`${url}/healthz`).then(
+    () => false,
+    () => true,
+  );
+
+async function start() {
+  const shell = createShell();
+  const upstream = await startUpstream({ key: UPSTREAM_KEY });
+  onTestFinished(async () => {
+    await shell[Symbol.asyncDispose]();
+    upstream.close();
+  });
+  const env = { FOLDGATE_UPSTREAM: upstream.url, FOLDGATE_UPSTREAM_KEY: UPSTREAM_KEY, FOLDGATE_SUMMARY_MODEL: "cheap" };
+  return { shell, upstream, env };
+}
+
+test("with no upstream it starts, ignores ambient keys and compacts from the ledger", async () => {
+  const { shell } = await start();
+  const gateway = await shell.serve({ OPENAI_API_KEY: "ambient", OPENROUTER_API_KEY: "ambient" });
+  expect(gateway.output()).toContain(`${gateway.url}/v1`);
+  expect(gateway.output()).not.toContain(JSON.parse(shell.read(".foldgate/secrets.json")).FOLDGATE_ADMIN_TOKEN);
+  expect(await shell.json("upstream list")).toEqual({ data: [] });
+  const body = requestBody("responses", longThread(10));
+  const { output } = await json(gateway.as(gateway.key).post("/v1/responses/compact", body));
+  expect(output[0].encrypted_content).toMatch(/^fg1\./);
+  expect((await fetch(`${gateway.url}/console`)).status).toBe(200);
+});
+
+test("a restart keeps the key, threads and policy edits, and applies only variables that changed", async () => {
+  const { shell, upstream, env } = await start();
+  const first = await shell.serve(env);
+  await shell.run("policy set trigger_tokens=4000", 'summarizers=[{"model":"cheap-edited"}]');
+  const body = requestBody("chat", longThread(20));
+  const checkpoint = (await first.as(first.key).post("chat", body)).headers.get("x-foldgate-checkpoint");
+  expect(checkpoint).toMatch(/^cmp_/);
+  expect(await first.stop("SIGINT")).toBe(0);
+  expect(await isDown(first.url)).toBe(true);
+
+  for (const again of [env, {}]) {
+    const gateway = await shell.serve(again);
+    expect(gateway.key).toBe(first.key);
+    expect((await gateway.as(first.key).post("chat", body)).headers.get("x-foldgate-checkpoint")).toBe(checkpoint);
+    expect((await shell.json("policy show")).policy).toEqual({
+      trigger_tokens: 4000,
+      summarizers: [{ model: "cheap-edited" }],
+    });
+    await gateway.stop();
+  }
+
+  upstream.options.key = "the-next-key";
+  const last = await shell.serve({ ...env, FOLDGATE_UPSTREAM_KEY: "the-next-key", FOLDGATE_SUMMARY_MODEL: "cheap-2" });
+  await json(last.as(last.key).post("chat", body));
+  expect((await shell.json("policy show")).policy).toMatchObject({
+    trigger_tokens: 4000,
+    summarizers: [{ model: "cheap-2" }],
+  });
+
+  const home = join(shell.folder, ".foldgate");
+  const files = readdirSync(home, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  const stored = files.map((file) => readFileSync(join(file.parentPath, file.name), "latin1")).join("");
+  for (const secret of [first.key, UPSTREAM_KEY, "the-next-key"]) expect(stored.includes(secret)).toBe(false);
+  for (const name of [".", "secrets.json", "running.json"]) expect(statSync(join(home, name)).mode & 0o077).toBe(0);
+});
+
+test("a revoked default key stays revoked", async () => {
+  const { shell } = await start();
+  const first = await shell.serve();
+  await shell.run("key revoke local");
+  await first.stop();
+  expect((await shell.serve()).output()).toMatch(/API key +revoked/);
+  expect((await shell.json("key list")).data).toEqual([]);
+});
+
+test("a request under way is finished at a signal", async () => {
+  const { shell, upstream, env } = await start();
+  const gateway = await shell.serve(env);
+  upstream.reply({ text: "Late.", hang: "headers" });
+  const pending = gateway.as(gateway.key).post("chat", requestBody("chat", longThread(1)));
+  await until(() => upstream.requests.length);
+  const stopped = gateway.stop();
+  await until(() => isDown(gateway.url));
+  upstream.release();
+  expect((await json(pending)).choices[0].message.content).toBe("Late.");
+  expect(await stopped).toBe(0);
+});
+
+test("when it is killed, workerd goes too, and the folder can be used again", async () => {
+  const { shell } = await start();
+  const first = await shell.serve();
+  await first.stop("SIGKILL");
+  await until(() => isDown(first.url));
+  expect(await shell.fail("tenant list")).toContain("No gateway is running");
+  expect((await shell.serve()).key).toBe(first.key);
+});
+
+test("it names what keeps it from starting", async () => {
+  const { shell, upstream } = await start();
+  const refusal = (env: Record<string, string>) => shell.withEnv(env).fail("serve");
+  const { port } = new URL(upstream.url);
+  expect(await refusal({ PORT: port })).toContain(`Port ${port} is in use`);
+  expect(await refusal({ PORT: "eighty" })).toContain("PORT must be");
+  expect(await refusal({ FOLDGATE_UPSTREAM: upstream.url })).toContain("set FOLDGATE_SUMMARY_MODEL");
+  expect(await refusal({ FOLDGATE_UPSTREAM: "openruter" })).toContain("FOLDGATE_UPSTREAM: expected a base URL");
+  expect(await refusal({ FOLDGATE_UPSTREAM_KEY: "k" })).toContain("FOLDGATE_UPSTREAM is not");
+
+  const gateway = await shell.serve();
+  expect(await refusal({})).toContain("is in use by another `foldgate serve`");
+  expect(await shell.run("tenant list")).toContain("default");
+  await gateway.stop();
+
+  shell.write(".foldgate/secrets.json", "{");
+  expect(await refusal({})).toContain("secrets.json is damaged");
+  rmSync(join(shell.folder, ".foldgate/secrets.json"));
+  expect(await refusal({})).toContain("secrets.json is missing");
+});
