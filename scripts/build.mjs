@@ -2,6 +2,7 @@
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { buildConsole } from "./build-console.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const common = { absWorkingDir: root, bundle: true, format: "esm", target: "es2024", write: false };
@@ -16,6 +17,7 @@ async function bundle(options) {
 }
 
 mkdirSync(`${root}/dist`, { recursive: true });
+await buildConsole();
 await bundle({
   entryPoints: ["src/index.ts"],
   outfile: "dist/worker.js",
