@@ -1,7 +1,12 @@
 import { join } from "node:path";
 import { CLIENTS, jsonLines, type Sandbox } from "./sandbox.ts";
 
-const OFFLINE = { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", DISABLE_TELEMETRY: "1", DISABLE_AUTOUPDATER: "1" };
+const OFFLINE = {
+  CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+  DISABLE_TELEMETRY: "1",
+  DISABLE_AUTOUPDATER: "1",
+  CLAUDE_CODE_MAX_RETRIES: "1",
+};
 
 /** The real Claude Code, in a shell that has run `setUp`. The result runs it in print mode. */
 export function launchClaudeCode(sandbox: Sandbox, setUp: string, key: string) {

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { documented } from "./documented.ts";
 import { isInstalled, pythonProgram } from "./install.ts";
 import { FINISHED, TASK, useJobs } from "./job.ts";
+import { expectRecall } from "./recall.ts";
 
 const startJob = useJobs();
 
@@ -15,8 +16,8 @@ auxiliary: { title_generation: { enabled: false } }
 test.skipIf(!isInstalled("hermes")).each([
   ["chat_completions", "chat"],
   ["codex_responses", "responses"],
-])("Hermes Agent in %s mode is compacted, and continues later", async (mode, dialect) => {
-  const job = await startJob({ trigger: 24_000, call: (path) => ({ name: "read_file", args: { path } }) });
+])("Hermes Agent in %s mode is compacted, continues later and calls recall", async (mode, dialect) => {
+  const job = await startJob({ trigger: 22_000, call: (path) => ({ name: "read_file", args: { path } }) });
   const config = documented("Hermes Agent", "yaml", job.origin).replace("chat_completions", mode);
   job.sandbox.write(join(job.sandbox.home, ".hermes/config.yaml"), config + OFFLINE);
   const hermes = (...args: string[]) =>
@@ -25,8 +26,6 @@ test.skipIf(!isInstalled("hermes")).each([
   job.readThrough(2);
   expect(await hermes("--query", TASK)).toContain(FINISHED);
   job.expectCompacted(2);
-  job.readThrough(1);
-  expect(await hermes("--query", "Read on.", "--continue")).toContain(FINISHED);
-  job.expectCompacted(3);
+  await expectRecall(job, { name: "mcp__foldgate__recall" }, (prompt) => hermes("--query", prompt, "--continue"));
   expect(new Set(job.upstream.requests.map((seen) => seen.dialect))).toEqual(new Set([dialect]));
 });

@@ -38,7 +38,7 @@ async function startTap(gateway: Gateway) {
   const sent: { path: string; headers: Record<string, string>; body: any; status: number }[] = [];
   const server = await serve(async (request) => {
     const { pathname, search } = new URL(request.url);
-    const { host, connection, ...headers } = Object.fromEntries(request.headers);
+    const { host, connection, "content-length": _, ...headers } = Object.fromEntries(request.headers);
     const text = await request.text();
     const init = {
       method: request.method,
@@ -111,9 +111,11 @@ async function startJob(gateway: Gateway, { trigger, threshold = trigger, call }
     /** Checks everything that the main model has been sent so far. */
     expectCompacted(atLeast: number) {
       expect(upstream.rejections).toEqual([]);
-      expect(
-        tap.sent.filter(({ path, status }) => path.startsWith("/v1/") && status !== 200).map(({ status }) => status),
-      ).toEqual([]);
+      // Anthropic's tool runner first asks for a server-held thread, and takes the refusal as the cue to send it all.
+      const failed = tap.sent.filter(
+        ({ path, status, body }) => path.startsWith("/v1/") && status !== (body.thread ? 400 : 200),
+      );
+      expect(failed.map(({ path, status }) => ({ path, status }))).toEqual([]);
       expect(compactions()).toBeGreaterThanOrEqual(atLeast);
       for (const [i, seen] of upstream.requests.entries()) {
         const previous = upstream.requests[i - 1];

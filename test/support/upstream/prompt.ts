@@ -3,6 +3,8 @@
 const IMAGE_TOKENS = 800;
 const IMAGES = new Set(["image", "image_url", "input_image"]);
 const UNCOUNTED = new Set(["type", "id", "call_id", "tool_call_id", "tool_use_id", "status", "signature"]);
+/** By role, the fields that never reach the model, and that clients change when they resume or fork. */
+const UNREAD: Record<string, object> = { tool: { name: null }, developer: { id: null } };
 
 /** A rough count, on purpose not the gateway's: four ASCII characters to a token, and three others to two. */
 export function countTokens(value: any): number {
@@ -33,7 +35,7 @@ export function blocksOf(content: any): any[] {
   return Array.isArray(content) ? content : [];
 }
 
-/** The order of keys, cache markers, a tool message's name and the short form of text content make no difference to a provider. */
+/** The order of keys, cache markers and the short form of text content make no difference to a provider. */
 function canonical(value: any): string {
   if (Array.isArray(value)) return `[${value.map(canonical)}]`;
   if (typeof value !== "object" || value === null) return JSON.stringify(value);
@@ -51,7 +53,7 @@ export function preambleOf(body: any) {
 export function chain(body: any, items: any[]) {
   let last = hash(canonical(preambleOf(body)));
   return items.map((item) => {
-    last = hash(last + canonical(item.role === "tool" ? { ...item, name: null } : item));
+    last = hash(last + canonical({ ...item, ...UNREAD[item.role] }));
     return last;
   });
 }

@@ -1,25 +1,26 @@
-// Real clients, set up as the docs say, fetch a folded line through /mcp.
+// Clients set up as the docs and `foldgate connect` say. Hermes has a file of its own.
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import type { Call, Seen } from "../support/upstream/index.ts";
 import { launchClaudeCode } from "./claude-code.ts";
 import { codexShell, launchCodex } from "./codex.ts";
 import { documented } from "./documented.ts";
-import { type Job, partText, TASK, useJobs } from "./job.ts";
+import { TASK, useJobs } from "./job.ts";
+import { expectRecall } from "./recall.ts";
+import { CLIENTS, createSandbox } from "./sandbox.ts";
 
 const startJob = useJobs();
-const LINE = partText(1).split("\n")[30];
+const MODEL = ["--model", "deepseek/deepseek-v4-pro"];
 
-/** Has the model call recall with the id that it reads in its checkpoint. */
-async function expectRecall(job: Job, tool: Call, ask: (prompt: string) => Promise<unknown>) {
-  job.expectCompacted(2);
-  expect(job.upstream.requests.at(-1)?.raw).not.toContain(LINE);
-  job.upstream.reply(({ raw }: Seen) => {
-    const checkpoint = /foldgate_checkpoint id=\\"(\w+)/.exec(raw)?.[1];
-    return { calls: [{ ...tool, args: { checkpoint, query: "part 1 30:" } }] };
-  });
-  await ask("What did line 30 of the first part say?");
-  expect(job.upstream.requests.at(-1)?.raw).toContain(LINE);
-}
+test.each([
+  ["codex", "Codex", "toml", MODEL],
+  ["claude", "Claude Code", "sh", []],
+  ["hermes", "Hermes Agent", "yaml", MODEL],
+])("`foldgate connect %s` prints the documented set-up", async (client, heading, language, flags) => {
+  using sandbox = createSandbox();
+  const url = "https://gateway.example";
+  const args = [join(CLIENTS, "../../dist/cli.js"), "connect", client, "--url", url, ...flags];
+  expect(await sandbox.run(process.execPath, args)).toBe(documented(heading, language, url));
+});
 
 test("Codex calls recall", async () => {
   const job = await startJob({ trigger: 22_000, call: (path, seen) => codexShell(seen, `cat ${path}`) });
