@@ -30,10 +30,9 @@ export interface ChainCheck {
   broken_at: number | null;
 }
 
-/** Checks a log from its first entry on. */
-export function checkChain(log: Iterable<AuditEntry>): ChainCheck {
-  let entries = 0;
-  let head = "";
+/** Checks a log from its first entry on, or from where an earlier check ended. */
+export function checkChain(log: Iterable<AuditEntry>, after = { entries: 0, head: "" }): ChainCheck {
+  let { entries, head } = after;
   for (const entry of log) {
     const sound = entry.seq === entries + 1 && entry.previous === head && entry.hash === hashEntry(entry);
     if (!sound) return { entries, head, broken_at: entries + 1 };

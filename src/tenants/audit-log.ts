@@ -3,6 +3,8 @@ import { type Page, type PageQuery, pageOf, where } from "./paging.ts";
 import { isoTime, type Store } from "./store.ts";
 import type { AuditEvent } from "./types.ts";
 
+const VERIFY_BATCH = 2_000;
+
 type Row = Omit<AuditEntry, "details"> & { details: string };
 
 export interface AuditQuery extends PageQuery {
@@ -56,9 +58,16 @@ export function listAudit(store: Store, query: AuditQuery): Page<AuditEntry> {
   return pageOf(store.run<Row>(sql, ...values, query.limit + 1).map(entryOf), query.limit, (entry) => entry.seq);
 }
 
-export function verifyAudit(store: Store): ChainCheck & { valid: boolean } {
-  const rows = store.storage.sql.exec<Row>(`SELECT ${COLUMNS} FROM audit ORDER BY seq`);
-  const chain = checkChain(Iterator.from(rows).map(entryOf));
+export async function verifyAudit(store: Store): Promise<ChainCheck & { valid: boolean }> {
+  let chain = checkChain([]);
+  for (let cursor: string | undefined; ; ) {
+    const page = listAudit(store, { order: "asc", limit: VERIFY_BATCH, cursor });
+    chain = checkChain(page.data, chain);
+    if (chain.broken_at !== null || page.next_cursor === null) break;
+    cursor = page.next_cursor;
+    // The tenant's requests need this object too.
+    await scheduler.wait(1);
+  }
   if (chain.broken_at !== null) return { ...chain, valid: false };
   const head = store.sealed("audit-head");
   if (head.hash === chain.head && head.seq > 0) return { ...chain, valid: true };

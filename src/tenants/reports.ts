@@ -36,12 +36,12 @@ export function priceOfCall(
 
 export async function pricesFor(tenant: TenantConfig, { owner, turns, compactions }: ThreadReport): Promise<PriceList> {
   const prices: PriceList = { turns: new Map(), calls: new Map() };
+  const [preset] = tenant.upstreams.flatMap(({ name, url }) => {
+    const provider = providerOf(url);
+    return provider ? [{ upstream: name, model: PRESETS[provider].cheapModel }] : [];
+  });
+  const cheap = policyFor(tenant, owner).summarizers?.[0] ?? preset;
   for (const model of new Set(turns.map((turn) => turn.model))) {
-    const upstream = upstreamFor(tenant.upstreams, model);
-    const provider = upstream && providerOf(upstream.url);
-    const cheap =
-      policyFor(tenant, owner).summarizers?.[0] ??
-      (provider && { upstream: upstream.name, model: PRESETS[provider].cheapModel });
     prices.turns.set(model, {
       model: await priceOfCall(tenant, owner, { model }),
       summarizer: cheap && (await priceOfCall(tenant, owner, cheap)),

@@ -160,7 +160,7 @@ export class Tenant extends DurableObject {
   }
 
   verifyAudit(): ReturnType<typeof verifyAudit> {
-    return this.#with(verifyAudit);
+    return verifyAudit(this.#with((store) => store));
   }
 
   listWebhooks(): Omit<Webhook, "secret">[] {

@@ -4,7 +4,7 @@ import * as z from "zod";
 const time = z.iso.datetime();
 const itemNumber = z.int().describe("An item's number in the thread");
 
-export const sizePointSchema = z.object({
+const sizePointSchema = z.object({
   request: z.int(),
   at: time,
   tokens: z.int().describe("Input tokens that went upstream"),
@@ -44,7 +44,7 @@ export const threadFactsSchema = z.object({
   pins: z.array(z.object({ id: z.string(), created_at: time, tokens: z.int() })),
 });
 
-export const itemSchema = z.object({ number: itemNumber, role: z.string(), text: z.string() });
+const itemSchema = z.object({ number: itemNumber, role: z.string(), text: z.string() });
 
 export const checkpointTextSchema = z.object({
   summary: z.string(),

@@ -26,11 +26,12 @@ const NOTES = [
 ] as const;
 
 type Place = Trace["checkpoints"][number]["parts"][number];
-type Hit = Trace["entered"][number] & { index: number; digest: string };
+/** Hits are linked backwards, so that histories share the ones that they have in common. */
+type Hit = Trace["entered"][number] & { index: number; digest: string; before?: Hit };
 
 /** What a history holds of the phrase. */
 interface Finding {
-  hits: Hit[];
+  newest?: Hit;
   /** The checkpoint that the client sent back in it. */
   returned?: { id: string; holds: boolean };
   /** Turns an index into an item's number. */
@@ -66,8 +67,7 @@ class Finder {
   }
 
   #read(dialect: DialectName, segment: Segment): Finding {
-    const finding = { hits: [], offset: 1, ...this.#findings.get(segment.parent) };
-    const hits: Hit[] = [];
+    const finding = { offset: 1, ...this.#findings.get(segment.parent) };
     const values: Json[] = JSON.parse(itemsOf(this.#store, segment).toString());
     for (const [position, value] of values.entries()) {
       const index = segment.start + position;
@@ -87,10 +87,17 @@ class Finder {
       );
       // A copy, because a slice of a string keeps all of that string in memory.
       const excerpt = structuredClone(around.toWellFormed());
-      hits.push({ index, number: index + finding.offset, role: roleOf(view), excerpt, digest: digest(text) });
+      const number = index + finding.offset;
+      finding.newest = { index, number, role: roleOf(view), excerpt, digest: digest(text), before: finding.newest };
     }
-    return hits.length > 0 ? { ...finding, hits: [...finding.hits, ...hits] } : finding;
+    return finding;
   }
+}
+
+function hitsOf(finding: Finding | undefined): Hit[] {
+  const hits: Hit[] = [];
+  for (let hit = finding?.newest; hit; hit = hit.before) hits.push(hit);
+  return hits.reverse();
 }
 
 function placesInText(pattern: RegExp, { summary, facts }: Checkpoint): Place[] {
@@ -128,7 +135,7 @@ export function trace(store: Store, phrase: string): Trace {
     const own = finder.along(stored.dialect, stored.tip);
     findings.add(own);
     // A fork has its parent's checkpoints, and the items before their cuts within its own history.
-    const hits = own?.hits ?? newest?.hits.filter(({ index }) => index < stored.tip.end) ?? [];
+    const hits = hitsOf(own ?? newest).filter(({ index }) => index < stored.tip.end);
     const parts = [...new Set([...placesInHistory(stored, hits), ...placesInText(pattern, loadCheckpoint(store, id))])];
     if (parts.length + hits.length > 0 || own?.returned?.holds || entered.has(own?.returned?.id ?? "")) entered.add(id);
     const status = parts.length > 0 ? "seen" : entered.has(id) ? "lost" : "not_yet";
@@ -138,7 +145,7 @@ export function trace(store: Store, phrase: string): Trace {
   // Head and tail come again in each history that starts from a summary item: the first of each text is what entered.
   const hits = new Map<string, Hit>();
   for (const finding of findings.add(newest))
-    for (const hit of finding?.hits ?? []) if (!hits.has(hit.digest)) hits.set(hit.digest, hit);
+    for (const hit of hitsOf(finding)) if (!hits.has(hit.digest)) hits.set(hit.digest, hit);
   const first = [...hits.values()].sort((a, b) => a.number - b.number).slice(0, MAX_ENTERED);
   return {
     entered: first.map(({ number, role, excerpt }) => ({ number, role, excerpt })),

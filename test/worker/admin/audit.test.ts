@@ -112,6 +112,7 @@ test("an export runs over many pages, and CSV keeps text as text", async () => {
   const event = { actor: "operator", action: "recall", reason: '=1+1,"x"' };
   await Promise.all(Array.from({ length: 2_100 }, () => tenantObject(t.name).audit(tenant.id, event)));
   expect(checkChain(await exported(t))).toMatchObject({ entries: 2_104, broken_at: null });
+  expect(await verify(t)).toMatchObject({ entries: 2_104, valid: true });
   const lines = (await (await t.admin("GET", "/audit/export?format=csv&action=recall")).text()).trimEnd().split("\n");
   expect(lines).toHaveLength(2_101);
   expect(lines[0]).toBe("seq,at,actor,action,thread,reason,details,previous,hash");

@@ -57,6 +57,7 @@ test.each([
   const name = `t-${crypto.randomUUID()}`;
   expect((await refusal(admin("PUT", `/tenants/${name}`, body), 400)).message).toContain(cause);
   await refusal(admin("GET", `/tenants/${name}`), 404);
+  expect((await json(admin("GET", "/tenants?limit=1000"))).data).not.toContainEqual({ name });
   expect(await inTenant(name, dump)).toBe("[]");
 });
 

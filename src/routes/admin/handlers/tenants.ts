@@ -30,8 +30,14 @@ export const tenantHandlers: Handlers<keyof typeof tenantOperations> = {
 
   async putTenant({ tenant, params, actor, body }) {
     const upstreams = body.upstreams?.map((one, at) => ({ ...one, url: baseUrl(one.url, `upstreams.${at}.url`) }));
-    await tenant.put(params.tenant, actor, { upstreams, policy: body.policy });
+    // Listed first: a tenant that is not listed would be passed over by a rotation, and lost with the old key.
     await directory().setListed(params.tenant, true);
+    try {
+      await tenant.put(params.tenant, actor, { upstreams, policy: body.policy });
+    } catch (error) {
+      if (!(await tenant.wrapping())) await directory().setListed(params.tenant, false);
+      throw error;
+    }
     return getTenant({ tenant });
   },
 
