@@ -1,0 +1,30 @@
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { draftOf, patchOf } from "../../src/console/pages/policy/draft.ts";
+
+const some = (fields: Record<string, fc.Arbitrary<unknown>>, ...requiredKeys: string[]) =>
+  fc.record(fields, { requiredKeys, noNullPrototype: true });
+const name = fc.constantFrom("gpt-*", "1,000", "true", "007", "模型");
+const amount = fc.double({ min: 0, max: 1e9, noNaN: true });
+const price = some({ input: amount, output: amount, cache_read: amount }, "input", "output");
+const trigger = fc.oneof(fc.integer({ min: 1_000 }), fc.constantFrom("off", "50%"));
+const policy = some({
+  mode: fc.constantFrom("on", "shadow"),
+  notify_codex: fc.boolean(),
+  retention_days: amount,
+  daily_hour: fc.nat(23),
+  reminder: fc.string({ unit: "grapheme" }).map((text) => `  - ${text}\n`),
+  auxiliary: some({ title: name, vision: name }, "title"),
+  summarizers: fc.array(some({ model: name, upstream: name }, "model"), { minLength: 1 }),
+  models: fc.array(some({ match: name, trigger, price }, "match"), { minLength: 1 }),
+});
+
+test("a policy comes back from the form's text as it was", () => {
+  fc.assert(
+    fc.property(policy, (fields) => {
+      expect(patchOf(draftOf({}), draftOf(fields))).toEqual(fields);
+      expect(patchOf(draftOf(fields), draftOf(fields))).toEqual({});
+    }),
+    { seed: 1 },
+  );
+});
