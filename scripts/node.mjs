@@ -24,7 +24,12 @@ function install() {
 function supportedNode() {
   const [major, minor] = process.versions.node.split(".").map(Number);
   if (major > 22 || (major === 22 && minor >= 19)) return process.execPath;
-  if (!existsSync(complete)) install();
+  try {
+    if (!existsSync(complete)) install();
+  } catch (error) {
+    console.error(`${error.message}\nInstall Node 22.19 or newer yourself, and run this again.`);
+    process.exit(1);
+  }
   return [join(folder, "bin/node"), join(folder, "node_modules/node/bin/node")].find(existsSync);
 }
 

@@ -11,7 +11,8 @@ const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 
 type Env = Record<string, string>;
 
-export function createShell(variables: Env = {}) {
+/** `command` is the program and its first arguments. */
+export function createShell(variables: Env = {}, [program, ...first] = [process.execPath, CLI]) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "foldgate-cli-")));
   const base = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: folder, PORT: "0", ...variables };
   const stops: (() => Promise<unknown>)[] = [];
@@ -21,7 +22,7 @@ export function createShell(variables: Env = {}) {
     new Promise<{ code: number; stdout: string; stderr: string }>((resolve) => {
       const words = typeof args === "string" ? args.split(" ") : args.flat();
       const options = { cwd: folder, env: { ...base, ...env }, timeout: 100_000, maxBuffer: 2 ** 28 };
-      execFile(process.execPath, [CLI, ...words], options, (error, stdout, stderr) =>
+      execFile(program, [...first, ...words], options, (error, stdout, stderr) =>
         resolve({ code: error ? Number(error.code ?? -1) : 0, stdout, stderr }),
       ).stdin?.end();
     });
@@ -45,8 +46,8 @@ export function createShell(variables: Env = {}) {
     };
   };
 
-  async function serve(env: Env = {}, flags: string[] = []) {
-    const child = spawn(process.execPath, [CLI, "serve", ...flags], { cwd: folder, env: { ...base, ...env } });
+  async function serve(env: Env = {}) {
+    const child = spawn(program, [...first, "serve"], { cwd: folder, env: { ...base, ...env } });
     const exited = once(child, "exit");
     let output = "";
     for (const stream of [child.stdout, child.stderr]) stream.on("data", (data) => (output += data));
