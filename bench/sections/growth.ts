@@ -100,7 +100,7 @@ export const compact = section("Compaction and recall", async (rig, note) => {
   }
 });
 
-export const admin = section("Admin lists", async (rig, note) => {
+export const admin = section("Admin lists, by threads and keys", async (rig, note) => {
   const foldgate = await rig.tenant();
   let made = 0;
   for (const count of LIST_SIZES) {
@@ -109,7 +109,7 @@ export const admin = section("Admin lists", async (rig, note) => {
     await until(async () => (await foldgate.admin("GET", "/threads?limit=1000")).data.length === count);
     for (const path of ["/threads", "/threads?search=zzz", "/keys", "/audit", "/audit/verify", "/usage", "/overview"]) {
       const list = () => medianOf(7, () => foldgate.admin("GET", path));
-      note(`\`${path}\``, `${count} threads and keys`, await rig.timed(foldgate, `${path}, ${count}`, list));
+      note(`\`${path}\``, String(count), await rig.timed(foldgate, `${path}, ${count}`, list));
     }
   }
 });

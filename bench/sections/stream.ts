@@ -1,12 +1,14 @@
+import type { Gateway } from "../client.ts";
 import { Race, raceWarm } from "../race.ts";
 import { judge, show, type Table } from "../report.ts";
 import type { Rig } from "../rig.ts";
 import { median, percentile } from "../stats.ts";
 
 export async function stream(rig: Rig): Promise<Table> {
-  const field = await rig.field(["portkey", "litellm", "cliff", "headroom"]);
+  let field: Gateway[] = [];
   const races: Race[] = [];
   for (const dialect of rig.options.dialects) {
+    field = await rig.field(["portkey", "litellm", "cliff", "headroom"]);
     const shape = { dialect, bytes: 40_000, stream: true };
     races.push(await raceWarm(rig, new Race(dialect, field), "stream", shape, Math.ceil(rig.options.rounds / 3)));
   }

@@ -56,7 +56,9 @@ export async function swap(rig: Rig): Promise<Table> {
     { target: "Slowest turn around a swap", atMost: 50, unit: "ms" },
     rows.map((row) => [row.Dialect, row["Slowest turn"]]),
   );
-  const notes = ["Milliseconds added to a direct call. The summarizer takes 30 s, and the agent steps every 3 s."];
+  const notes = [
+    "Milliseconds added to a direct call. A call to the summarizer takes 30 s, and the agent steps every 3 s.",
+  ];
   return { title: "Around a swap", rows, notes, targets: [verdict] };
 }
 
