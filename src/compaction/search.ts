@@ -1,7 +1,6 @@
-import { type Passage, passagesOf } from "./item-text.ts";
+import type { Passage } from "./item-text.ts";
 import { sliceWhole } from "./ledger/text.ts";
 import { termsOf } from "./search-terms.ts";
-import type { Entry } from "./view.ts";
 
 /** The best lines of one passage, whole and with the lines around them. */
 export interface Found extends Passage {
@@ -59,7 +58,7 @@ function excerpt(text: string, spans: [number, number][]): string {
   return at < text.trimEnd().length ? `${shown}\n…` : shown;
 }
 
-/** Ranks lines by the rarity of the query's words in them. It takes one item at a time and keeps only the best. */
+/** Ranks lines by the rarity of the query's words in them. It takes one passage at a time and keeps only the best. */
 export class Search {
   readonly #phrase: string;
   readonly #words: string[];
@@ -78,10 +77,6 @@ export class Search {
     this.#counts = this.#terms.map(() => 0);
   }
 
-  add({ number, view }: Entry): void {
-    for (const passage of passagesOf(view)) this.#scan({ item: number, ...passage });
-  }
-
   results(limit: number): Found[] {
     const chosen = new Map<Numbered, { best: Line; spans: [number, number][] }>();
     for (const [, line] of this.#ranked()) {
@@ -98,7 +93,7 @@ export class Search {
     }));
   }
 
-  #scan(passage: Numbered): void {
+  add(passage: Numbered): void {
     const { text } = passage;
     const termsByEnd = new Map<number, number>();
     let nearby = 0;
@@ -122,7 +117,7 @@ export class Search {
       const line = this.#narrowed({ passage, from, to, terms, nearby, likeness: 0 });
       const words = text.slice(line.from, line.to);
       line.likeness = this.#likeness(words);
-      if (score(line) < floor) continue;
+      if (score(line) < floor || (this.#lines.get(words)?.passage.item ?? 0) > passage.item) continue;
       this.#lines.set(words, line);
       if (this.#lines.size < KEPT_LINES * 2) continue;
       const best = this.#ranked().slice(0, KEPT_LINES);

@@ -9,6 +9,7 @@ import type { Caller } from "../tenants/types.ts";
 import { accessTo, threadAt } from "./access.ts";
 import { lineage } from "./checkpoints.ts";
 import { checkpointIdIn, ownKeyIn } from "./ids.ts";
+import { scanFolded } from "./search-index.ts";
 import type { Store } from "./store.ts";
 
 /** How many forks and renamed threads one recall follows. */
@@ -44,12 +45,13 @@ export interface RecallReply extends Recalled {
 
 /** Runs in the Thread object. `store` is undefined once it has expired. */
 export function recall(store: Store | undefined, { checkpoint, query, limit, item, page }: RecallRequest): RecallReply {
-  const { stretches, missing } = store ? lineage(store, checkpoint) : { stretches: [], missing: checkpoint };
+  if (!store) return { results: [], missing: checkpoint };
   if (item === undefined) {
     const search = new Search(query ?? "");
-    for (const stretch of stretches) for (const entry of stretch.entries()) search.add(entry);
+    const missing = scanFolded(store, checkpoint, (passage) => search.add(passage));
     return { results: search.results(limit), missing };
   }
+  const { stretches, missing } = lineage(store, checkpoint);
   const [entry] = stretches.flatMap((stretch) => [...stretch.entries(item, item + 1)]);
   if (!entry) return { results: [], missing };
   const pages = pagesOf(entry.view);

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { zstdCompressSync } from "node:zlib";
 import { afterAll, describe, expect, it } from "vitest";
 import { breakdown } from "../../src/cli/inspect/breakdown.ts";
 import { readRecording } from "../../src/cli/logs/index.ts";
@@ -11,8 +12,8 @@ import { DIALECTS, longThread, requestBody } from "../support/threads.ts";
 const folder = mkdtempSync(join(tmpdir(), "foldgate-logs-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-function read(content: string | Buffer) {
-  const path = join(folder, "thread.jsonl");
+function read(content: string | Buffer, name = "thread.jsonl") {
+  const path = join(folder, name);
   writeFileSync(path, content);
   return readRecording(path);
 }
@@ -47,6 +48,7 @@ it("reads a Codex rollout without its summaries or the turns that were rolled ba
     whole: ["Start", "Started", "Go on"],
     current: ["The summary", "Go on"],
   });
+  expect(read(zstdCompressSync(log), "rollout.jsonl.zst")).toEqual(read(log));
 });
 
 it("reads a Claude Code log: split replies, parallel results, branches, side chains and compactions", () => {

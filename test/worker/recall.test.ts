@@ -46,6 +46,22 @@ describe("a search", () => {
     expect(await json(recall({ query: "quokka" }))).toEqual({ results: [] });
   });
 
+  it("of a later checkpoint covers the earlier one's items, but not those of another branch", async () => {
+    const { t, body, checkpoint: first } = await folded();
+    const branch = async (word: string) => {
+      const next = append("chat", structuredClone(body), ...toolStep(word, [word]), ...work(100, 25));
+      const response = await t.post("chat", next, { "x-foldgate-thread": "one" });
+      return response.headers.get("x-foldgate-checkpoint");
+    };
+    const [left, right] = [await branch("wombat"), await branch("axolotl")];
+    const finds = async (checkpoint: string | null, query: string) =>
+      (await json(t.post("/v1/recall", { checkpoint, query }))).results.length > 0;
+    for (const query of ["retry_budget", "quokka", "axolotl"]) expect(await finds(right, query)).toBe(true);
+    expect(await finds(right, "wombat")).toBe(false);
+    expect(await finds(left, "wombat")).toBe(true);
+    expect(await finds(first, "quokka")).toBe(false);
+  });
+
   it("goes on into the thread that a summary item came from", async () => {
     const { t, body } = await folded("responses");
     const { output } = await json(t.post("/v1/responses/compact", body, { "x-foldgate-thread": "one" }));

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { zstdDecompressSync } from "node:zlib";
 import { invalid } from "../../base/errors.ts";
 
 /** The JSON values of a file: one for a JSON document, one a line for JSON Lines. */
@@ -24,7 +25,9 @@ function opensObject(text: string): boolean {
 export function readText(path: string): string {
   let text: string;
   try {
-    text = new TextDecoder().decode(readFileSync(path === "-" ? 0 : path));
+    const bytes = readFileSync(path === "-" ? 0 : path);
+    // Codex can compress its older rollouts in place.
+    text = new TextDecoder().decode(path.endsWith(".zst") ? zstdDecompressSync(bytes) : bytes);
   } catch (error) {
     throw invalid(`Cannot read ${path}: ${(error as Error).message}`);
   }

@@ -54,7 +54,7 @@ function settingsOf(options: Options): Settings {
 function filesAt(path: string): string[] {
   if (path === "-" || !statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
   const names = readdirSync(path, { recursive: true, encoding: "utf8" }).filter((name) =>
-    /\.(?:jsonl?|ndjson)$/i.test(name),
+    /\.(?:jsonl?|ndjson)(?:\.zst)?$/i.test(name),
   );
   if (names.length === 0) throw invalid(`${path} holds no .json or .jsonl file.`);
   return names.sort().map((name) => join(path, name));
