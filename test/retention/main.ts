@@ -8,7 +8,7 @@ import { DIALECTS } from "../../src/dialects/index.ts";
 import { viewTokens } from "../../src/dialects/item.ts";
 import { startGateway } from "../support/process.ts";
 import { exactTokens, play } from "./play.ts";
-import { probeRecall } from "./recall.ts";
+import { growThread, probeRecall } from "./recall.ts";
 
 const POLICIES = [
   { name: "default policy", policy: {}, saving: 1.5 },
@@ -17,8 +17,9 @@ const POLICIES = [
 
 const command = new Command("npm run test:retention --")
   .argument("<folder>", "JSON files, each with `messages` in the Chat Completions format")
-  .option("--long", "also join the transcripts into one thread, and time recall on it")
+  .option("--long", "in place of the rest, join the transcripts into one thread and time recall on it")
   .parse();
+const { long } = command.opts();
 const folder = resolve(process.env.INIT_CWD ?? ".", command.args[0]);
 const transcripts = readdirSync(folder)
   .filter((name) => name.endsWith(".json"))
@@ -47,7 +48,7 @@ target("token estimate, within 10% on each transcript", range, Math.max(...error
 
 const gateway = await startGateway();
 try {
-  for (const { name, policy, saving } of POLICIES) {
+  for (const { name, policy, saving } of long ? [] : POLICIES) {
     console.log(`\n${name}`);
     const runs = [];
     for (const { name: file, messages } of transcripts) {
@@ -67,9 +68,9 @@ try {
     const ratio = sum(runs, (run) => run.theirs) / sum(runs, (run) => run.ours);
     target(`Codex's default cost over ours, at least ${saving}`, ratio.toFixed(2), ratio >= saving);
   }
-  if (command.opts().long) {
+  if (long) {
     const messages = transcripts.flatMap((transcript) => transcript.messages);
-    const { times } = await probeRecall(await play(gateway, messages, {}), messages, 50);
+    const { times } = await probeRecall(await growThread(gateway, messages), messages, 50);
     times.sort((a, b) => a - b);
     const [median, slowest] = [times[times.length >> 1], times[times.length - 1]].map(Math.round);
     const size = `${messages.length} messages, ${sum(messages, exactTokens)} tokens`;

@@ -1,12 +1,13 @@
 import { textOf } from "../../src/cli/replay/retention.ts";
 import { DIALECTS } from "../../src/dialects/index.ts";
 import { json } from "../support/harness.ts";
+import type { Gateway } from "../support/process.ts";
 import type { Played } from "./play.ts";
 
 const WORD = /[\p{L}\p{N}]{2}/u;
 
 /** Asks for random folded lines by three or four of their words, picked at random and kept in order. */
-export async function probeRecall({ tenant, last }: Played, messages: any[], probes: number) {
+export async function probeRecall({ tenant, last }: Pick<Played, "tenant" | "last">, messages: any[], probes: number) {
   let seed = 1;
   const random = (below: number) => {
     seed = (seed * 48_271) % 2_147_483_647;
@@ -31,4 +32,24 @@ export async function probeRecall({ tenant, last }: Played, messages: any[], pro
     if (results.slice(0, 5).some(({ text }: any) => text.includes(line))) result.kept++;
   }
   return result;
+}
+
+/** Sends one request for each reply, as a client that swaps its history for each summary item does. */
+export async function growThread(gateway: Gateway, messages: any[]) {
+  const tenant = await gateway.setUp({}, { record: false });
+  const last = { checkpoint: null as string | null, at: 0, context: "" };
+  let history: any[] = [];
+  for (const [at, message] of messages.entries()) {
+    if (message.role === "assistant") {
+      const body = { model: "main", messages: history };
+      const response = await tenant.post("chat", body, { "x-foldgate-thread": "long" });
+      const { compaction } = await json(response);
+      if (compaction) {
+        history = [compaction];
+        Object.assign(last, { checkpoint: response.headers.get("x-foldgate-checkpoint"), at });
+      }
+    }
+    history.push(message);
+  }
+  return { tenant, last };
 }
