@@ -99,7 +99,15 @@ export function draftCheckpoint(source: Source, span: Span, options: DraftOption
     summarized: previous?.summarized ?? 0,
     folded: (returned?.folded ?? 0) + span.tokens,
   };
-  return { checkpoint, head, unsummarized: () => from(checkpoint.summarized) };
+  function* unsummarized(): Generator<Entry> {
+    // What a ledger-only checkpoint folded is in another thread, or has expired. Its ledger is the best that is left.
+    if (returned && !earlier && checkpoint.summarized < returned.next) {
+      const parts = [{ type: "other", label: "ledger of the items before", text: returned.facts }] as const;
+      yield { number: returned.next - 1, view: { role: "checkpoint", parts: [...parts] } };
+    }
+    yield* from(checkpoint.summarized);
+  }
+  return { checkpoint, head, unsummarized };
 }
 
 // One message can hold both a request and tool results. The results are folded even while the request is carried.

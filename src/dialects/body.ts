@@ -42,7 +42,7 @@ export class Body {
     this.#scope = scope;
     this.#field = field;
     const start = skipSpace(bytes, 0);
-    if (bytes[start] !== OPEN_OBJECT) throw broken(start, "an object");
+    if (bytes[start] !== OPEN_OBJECT) throw invalid("The body is not a JSON object.");
     let count = 0;
     const closed = eachMember(bytes, start, (at) => {
       if (++count > MAX_FIELDS) throw invalid(`A request holds at most ${MAX_FIELDS} fields.`);

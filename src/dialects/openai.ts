@@ -19,7 +19,8 @@ export function unpackCompaction(item: Json): Packed | undefined {
   if (!isCompaction(item)) return undefined;
   const token = asString(item.encrypted_content);
   // A provider's own item is one unbroken run of base64. Words are a plaintext item, however it was edited.
-  const ours = token.startsWith(TOKEN_PREFIX) || /\S\s+\S/.test(token) || /^cmp_[0-9a-f]{40}$/.test(asString(item.id));
+  const ours =
+    token.slice(0, 20).includes(TOKEN_PREFIX) || /\S\s+\S/.test(token) || /^cmp_[0-9a-f]{40}$/.test(asString(item.id));
   return ours ? { token } : undefined;
 }
 

@@ -1,12 +1,12 @@
 // Turns a history that holds a summary item back into ordinary items around a checkpoint.
 import { Buffer } from "node:buffer";
 import { LRUCache } from "lru-cache";
-import { invalid, Refusal } from "../base/errors.ts";
+import { invalid, isRefusal, Refusal } from "../base/errors.ts";
 import { asObjects } from "../base/json.ts";
 import { withoutBlocks } from "../dialects/content.ts";
 import type { Packed } from "../dialects/dialect.ts";
 import { checkpointJson, type Item, parseItem, type Scope } from "../dialects/item.ts";
-import { itemFromJson, readItems } from "../dialects/read-items.ts";
+import { itemFromBytes, itemFromJson } from "../dialects/read-items.ts";
 import type { DataKeys } from "../sealing/cipher.ts";
 import { assemble, type Contents, repeated } from "./assemble.ts";
 import { openItem } from "./open-item.ts";
@@ -34,6 +34,17 @@ function unreadable(scope: Scope, index: number, fault: string): Refusal {
   return new Refusal(400, "invalid_encrypted_content", message, { param: `${scope.dialect.field}[${index}]` });
 }
 
+/** An item that a summary item kept. Editing can have made anything of it, and what is no item is left out. */
+function readKept(scope: Scope, text: string): Item[] {
+  try {
+    const item = text.startsWith("{") ? itemFromBytes(scope, Buffer.from(text)) : undefined;
+    return item && !item.facts.special && item.facts.role !== "checkpoint" ? [item] : [];
+  } catch (error) {
+    if (isRefusal(error)) return [];
+    throw error;
+  }
+}
+
 async function open(
   scope: Scope,
   keys: DataKeys,
@@ -46,11 +57,7 @@ async function open(
   if ("fault" in result) return result;
   const { dialect = scope.dialect.name, front, checkpoint, back, covers } = result.content;
   if (dialect !== scope.dialect.name) return { fault: `it holds a history of the ${dialect} API`, covers: Infinity };
-  // A plaintext item can have been edited to hold anything.
-  const read = (texts: string[]): Item[] =>
-    readItems(scope, Buffer.from(`[${texts.join(",")}]`)).items.filter(
-      ({ facts }) => !facts.special && facts.role !== "checkpoint",
-    );
+  const read = (texts: string[]): Item[] => texts.flatMap((text) => readKept(scope, text));
   const contents = {
     front: read(front),
     checkpoint: itemFromJson(scope, checkpointJson(checkpoint)),

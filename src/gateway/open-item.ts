@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { asObject, type Json, tryParse } from "../base/json.ts";
 import { type Checkpoint, checkpointSchema, emptyCheckpoint } from "../compaction/checkpoint.ts";
-import { readPlaintext } from "../compaction/plaintext.ts";
+import { isPlaintext, readPlaintext } from "../compaction/plaintext.ts";
 import type { DataKeys } from "../sealing/cipher.ts";
 import { openToken, TOKEN_PREFIX } from "../sealing/item-token.ts";
 
@@ -28,6 +28,7 @@ export type ItemContent = z.infer<typeof contentSchema>;
 /** `covers` is how many items it stood for, or 0 where not even that can be read. */
 export type Opened = { content: ItemContent } | { fault: string; covers: number };
 
+const SEALED_REMNANT = /eyJ[\w-]{20}|[\w-]{200}|^[!-~]+$/;
 const NO_THREAD = `cmp_${"0".repeat(32)}`;
 
 function openPlaintext(text: string): ItemContent {
@@ -41,12 +42,13 @@ function openPlaintext(text: string): ItemContent {
 }
 
 /** Opens a sealed or a plaintext item. */
-export async function openItem(keys: DataKeys, token: string): Promise<Opened> {
-  if (token.trim() === "") return { fault: "its encrypted content was not sent back with it", covers: 0 };
+export async function openItem(keys: DataKeys, text: string): Promise<Opened> {
+  const token = text.trim();
+  if (token === "") return { fault: "its encrypted content was not sent back with it", covers: 0 };
   if (!token.startsWith(TOKEN_PREFIX)) {
-    // Compact JWE has five parts. With its prefix damaged it is still no summary.
-    const isToken = /^[\w.-]{60,}$/.test(token) && token.split(".").length >= 4;
-    return isToken ? { fault: "it is damaged", covers: 0 } : { content: openPlaintext(token) };
+    // What is left of a sealed item must not pass for an edited summary: its history would vanish without a word.
+    const isRemnant = !isPlaintext(token) && SEALED_REMNANT.test(token);
+    return isRemnant ? { fault: "it is damaged", covers: 0 } : { content: openPlaintext(text) };
   }
   const opened = await openToken(keys, token);
   if ("fault" in opened) return opened;

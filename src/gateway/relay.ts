@@ -8,9 +8,7 @@ import { asObject, isObject, type Json, tryParse } from "../base/json.ts";
 import type { Amendment, Dialect, EventEditor, Usage } from "../dialects/dialect.ts";
 import { findUsage } from "../dialects/find-usage.ts";
 import { errorIn, type Rejection, rejectionOf } from "../upstreams/rejections.ts";
-
-/** Usage is in the first event or near the end, so only this much of each end is kept. */
-const KEPT_BYTES = 32_768;
+import { Ends } from "./stream-ends.ts";
 
 export interface Attempt {
   response: Response;
@@ -19,58 +17,58 @@ export interface Attempt {
 
 type Retry = (rejection: Rejection) => Promise<Attempt | undefined>;
 
-/** The two ends of a stream. */
-class Ends {
-  readonly #first: Uint8Array[] = [];
-  readonly #last: Uint8Array[] = [];
-  #firstBytes = 0;
-  #lastBytes = 0;
-
-  add(chunk: Uint8Array): void {
-    if (this.#firstBytes < KEPT_BYTES) {
-      this.#firstBytes += chunk.length;
-      this.#first.push(chunk);
-      return;
-    }
-    this.#lastBytes += chunk.length;
-    this.#last.push(chunk);
-    while (this.#lastBytes - (this.#last[0]?.length ?? 0) > KEPT_BYTES)
-      this.#lastBytes -= this.#last.shift()?.length ?? 0;
-  }
-
-  get bytes(): Buffer {
-    return Buffer.concat([...this.#first, ...this.#last]);
-  }
-}
-
 class Relay {
   ends = new Ends();
   readonly #dialect: Dialect;
-  readonly #writer: WritableStreamDefaultWriter<Uint8Array>;
+  readonly #sink: WritableStream<Uint8Array>;
+  #writer: WritableStreamDefaultWriter<Uint8Array> | undefined;
   readonly #retry: Retry;
   /** The id under which the reply was announced to the client. A retry goes on under it. */
   #announced: { id: unknown } | undefined;
 
-  constructor(dialect: Dialect, writer: WritableStreamDefaultWriter<Uint8Array>, retry: Retry) {
+  constructor(dialect: Dialect, sink: WritableStream<Uint8Array>, retry: Retry) {
     this.#dialect = dialect;
-    this.#writer = writer;
+    this.#sink = sink;
     this.#retry = retry;
   }
 
-  async pump({ response, amendment }: Attempt): Promise<void> {
+  get writer(): WritableStreamDefaultWriter<Uint8Array> {
+    this.#writer ??= this.#sink.getWriter();
+    return this.#writer;
+  }
+
+  async pump(attempt: Attempt): Promise<void> {
+    const { body } = attempt.response;
+    if (!body) return;
+    const reader = body.getReader();
+    const next = await this.#inspect(reader, attempt.amendment).catch(async (error: unknown) => {
+      await reader.cancel().catch(() => undefined);
+      throw error;
+    });
+    if (next !== "untouched") {
+      await reader.cancel();
+      return next && this.pump(next);
+    }
+    reader.releaseLock();
+    this.writer.releaseLock();
+    this.#writer = undefined;
+    await this.ends.pipe(body, this.#sink);
+  }
+
+  /** Relays event by event: to the end, to a second attempt, or until the rest can go untouched. */
+  async #inspect(
+    reader: ReadableStreamDefaultReader<Uint8Array>,
+    amendment?: Amendment,
+  ): Promise<Attempt | "untouched" | undefined> {
     const resumed = this.#announced;
     const amended = resumed ? { ...amendment, fields: { ...resumed, ...amendment?.fields } } : amendment;
     const editor = amended && this.#dialect.amendEvents(amended);
     const splitter = new EventSplitter();
     let opening = true;
-    for await (const chunk of response.body ?? []) {
-      this.ends.add(chunk);
-      if (!opening && !editor) {
-        await this.#writer.write(chunk);
-        continue;
-      }
+    for (let read = await reader.read(); !read.done; read = await reader.read()) {
+      this.ends.add(read.value);
       const out: Uint8Array[] = [];
-      for (const bytes of splitter.push(chunk)) {
+      for (const bytes of splitter.push(read.value)) {
         const data = opening || editor ? eventData(bytes) : "";
         const event = data ? tryParse(data) : undefined;
         if (!isObject(event)) {
@@ -79,16 +77,18 @@ class Relay {
         }
         const announces = opening && this.#dialect.isOpening(event);
         const next = opening && !announces ? await this.#retryAfter(event, out) : undefined;
-        if (next) return this.pump(next);
+        if (next) return next;
         if (announces) this.#announced ??= { id: asObject(event.response).id };
         else opening = false;
         const edited = editor ? await editor.edit(event) : [event];
         if (!(announces && resumed)) out.push(...edited.map((each) => (each === event ? bytes : formatEvent(each))));
       }
-      if (!opening && !editor) out.push(splitter.rest());
-      await this.#write(out);
+      const untouched = !opening && !editor;
+      await this.#write(untouched ? [...out, splitter.rest()] : out);
+      if (untouched) return "untouched";
     }
     await this.#write([...flush(editor), splitter.rest()]);
+    return undefined;
   }
 
   /** The second attempt, if this first event of the reply is a refusal that one can answer. */
@@ -98,14 +98,14 @@ class Relay {
     if (!rejection) return undefined;
     await this.#write(pending.splice(0));
     const next = await this.#retry(rejection);
-    if (next?.response.ok) this.ends = new Ends();
-    else await next?.response.body?.cancel();
-    return next?.response.ok ? next : undefined;
+    if (!next?.response.ok) return next?.response.body?.cancel().then(() => undefined);
+    this.ends = new Ends();
+    return next;
   }
 
   async #write(pieces: Uint8Array[]): Promise<void> {
     const bytes = Buffer.concat(pieces);
-    if (bytes.length > 0) await this.#writer.write(bytes);
+    if (bytes.length > 0) await this.writer.write(bytes);
   }
 }
 
@@ -121,8 +121,7 @@ export function relay(
   ended: (usage: Usage) => Promise<void>,
 ): ReadableStream {
   const { readable, writable } = new IdentityTransformStream();
-  const writer = writable.getWriter();
-  const relayed = new Relay(dialect, writer, retry);
+  const relayed = new Relay(dialect, writable, retry);
 
   async function run(): Promise<void> {
     try {
@@ -130,15 +129,15 @@ export function relay(
     } catch (error) {
       // The status has gone out, so a refusal can only be an event. A broken upstream stays a broken stream.
       if (!isRefusal(error)) throw error;
-      await writer.write(
+      await relayed.writer.write(
         formatEvent({ type: "error", code: error.code, message: error.message, ...dialect.error(error) }),
       );
     }
   }
 
   const finished = run().then(
-    () => writer.close(),
-    (error: unknown) => writer.abort(error),
+    () => relayed.writer.close(),
+    (error: unknown) => relayed.writer.abort(error),
   );
   waitUntil(finished.catch(() => undefined).then(() => ended(findUsage(dialect, relayed.ends.bytes))));
   return readable;

@@ -10,7 +10,7 @@ const PART_BYTES = 1_500_000;
 const SCHEMA = `
   CREATE TABLE blobs (name TEXT, part INTEGER, bytes BLOB, UNIQUE (name, part));
   CREATE TABLE segments (end INTEGER, hash TEXT, start INTEGER, parent TEXT, PRIMARY KEY (end, hash)) WITHOUT ROWID;
-  CREATE TABLE turns (id INTEGER PRIMARY KEY AUTOINCREMENT, end INTEGER, hash TEXT, estimate INTEGER, reported INTEGER, counts TEXT);
+  CREATE TABLE turns (id INTEGER PRIMARY KEY, end INTEGER, hash TEXT, estimate INTEGER, reported INTEGER, counts TEXT);
   CREATE INDEX turns_by_end ON turns (end);
   CREATE TABLE checkpoints (seq INTEGER PRIMARY KEY, id TEXT UNIQUE, root TEXT, end INTEGER, hash TEXT, prompted INTEGER, info TEXT);
   CREATE INDEX checkpoints_by_end ON checkpoints (root, end);

@@ -27,7 +27,8 @@ export async function reportNews(store: Store): Promise<boolean> {
       compaction: compactions.at(-1)?.id ?? told?.compaction ?? 0,
       usedAt: used,
     });
-    if (isDesk(key)) store.rows("DELETE FROM turns WHERE id <= ?", turn);
+    // The newest row stays, so that ids go on rising.
+    if (isDesk(key)) store.rows("DELETE FROM turns WHERE id < ?", turn);
     if (turns.length < REPORT_BATCH && compactions.length < REPORT_BATCH) return true;
   }
 }

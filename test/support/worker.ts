@@ -13,7 +13,10 @@ globalThis.fetch = async (input, init) => {
   const { host } = new URL(request.url);
   const handler = hosts.get(host);
   if (!handler) throw new TypeError(`No test serves ${host}`);
-  return handler(request);
+  const response = await handler(request);
+  // The runtime can pipe a network body or a scripted one, but not one that was made from a string.
+  const streams = response.body && response.headers.get("content-type")?.includes("event-stream");
+  return streams ? new Response(response.body.pipeThrough(new TransformStream()), response) : response;
 };
 
 /** Answers the gateway's calls to a host, by default a new one, and returns its origin. No other host is reachable. */

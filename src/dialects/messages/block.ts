@@ -43,8 +43,7 @@ function tokenOf(block: Json): string | undefined {
   if (block.type !== "compaction") return undefined;
   const content = asString(block.content);
   const beside = asString(block.encrypted_content) || asString(block.signature);
-  if (beside.startsWith(TOKEN_PREFIX)) return beside;
-  if (content === SEALED_NOTICE) return "";
+  if (content === SEALED_NOTICE || beside.slice(0, 20).includes(TOKEN_PREFIX)) return beside;
   return beside === PLAINTEXT || isPlaintext(content) ? content : undefined;
 }
 

@@ -75,7 +75,7 @@ describe.each(DIALECTS)("%s without a checkpoint", (dialect) => {
     const field = dialect === "responses" ? "input" : "messages";
     const cases: [unknown, RegExp][] = [
       ['{"model": "main", ', /not valid JSON/],
-      ["[]", /expected an object/],
+      ["[]", /not a JSON object/],
       [{ ...short(), model: 7 }, /^model:/],
       [{ ...short(), stream: "yes" }, /^stream:/],
       [{ model: "main" }, /is required/],

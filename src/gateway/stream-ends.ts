@@ -1,0 +1,57 @@
+import { Buffer } from "node:buffer";
+
+/** Usage is in the first event or near the end, so only this much of each end is kept. */
+const KEPT_BYTES = 32_768;
+const DRAIN_MS = 250;
+/** A read of less than this has emptied what was waiting. */
+const FULL_READ = 4_096;
+
+/** The two ends of a stream. */
+export class Ends {
+  readonly #first: Uint8Array[] = [];
+  readonly #last: Uint8Array[] = [];
+  #firstBytes = 0;
+  #lastBytes = 0;
+
+  add(chunk: Uint8Array): void {
+    if (this.#firstBytes < KEPT_BYTES) {
+      this.#firstBytes += chunk.length;
+      this.#first.push(chunk);
+      return;
+    }
+    this.#lastBytes += chunk.length;
+    this.#last.push(chunk);
+    while (this.#lastBytes - (this.#last[0]?.length ?? 0) > KEPT_BYTES)
+      this.#lastBytes -= this.#last.shift()?.length ?? 0;
+  }
+
+  /**
+   * Pipes `source` to `sink` inside the runtime, and reads a copy of it now and then. Entering JavaScript for every
+   * event would cost five times as much.
+   */
+  async pipe(source: ReadableStream<Uint8Array>, sink: WritableStream<Uint8Array>): Promise<void> {
+    const [onward, copy] = source.tee();
+    const reader = copy.getReader();
+    let over = false;
+    const piped = onward.pipeTo(sink, { preventClose: true, preventAbort: true }).then(
+      () => {
+        over = true;
+      },
+      async (error: unknown) => {
+        await reader.cancel();
+        throw error;
+      },
+    );
+    const drain = async (): Promise<void> => {
+      for (let read = await reader.read(); !read.done; read = await reader.read()) {
+        this.add(read.value);
+        if (!over && read.value.length < FULL_READ) await Promise.race([piped, scheduler.wait(DRAIN_MS)]);
+      }
+    };
+    await Promise.all([piped, drain()]);
+  }
+
+  get bytes(): Buffer {
+    return Buffer.concat([...this.#first, ...this.#last]);
+  }
+}
