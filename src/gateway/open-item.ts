@@ -28,7 +28,7 @@ export type ItemContent = z.infer<typeof contentSchema>;
 /** `covers` is how many items it stood for, or 0 where not even that can be read. */
 export type Opened = { content: ItemContent } | { fault: string; covers: number };
 
-const SEALED_REMNANT = /eyJ[\w-]{20}|[\w-]{200}|^[!-~]+$/;
+const SEALED_REMNANT = /eyJ[\w-]{20}|[\w-]{200}|^[\w.-]{40,}$|^f?g?1?\.?(?:ey[\w-]*)?$/;
 const NO_THREAD = `cmp_${"0".repeat(32)}`;
 
 function openPlaintext(text: string): ItemContent {

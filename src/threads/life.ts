@@ -6,6 +6,7 @@ import type { Access } from "./access.ts";
 import { isDesk } from "./ids.ts";
 import { Jobs } from "./jobs.ts";
 import { settingsOf } from "./orders.ts";
+import { indexCheckpoints } from "./search-index.ts";
 import type { Workings } from "./settle.ts";
 import { createThread, type Identity, readIdentity, Store } from "./store.ts";
 import { Conversation } from "./stored/conversation.ts";
@@ -109,6 +110,7 @@ export class Life {
       this.#prunedAt = now;
       forgetItems(store, now - (policy.retention_days + 1) * DAY_MS);
     }
+    indexCheckpoints(store);
     // A day at most, so that a shorter retention reaches threads that are no longer used.
     this.#wakeBy(
       busy ? now + REPORT_DELAY_MS : Math.min(quietAt(store, policy), expiresAt(store, policy), now + DAY_MS),
