@@ -1,8 +1,11 @@
-// npm run test:model -- [--steps N] [--seed N] [--plant] [--replay FILE]
+// npm run test:model -- [--steps N] [--seed N] [--shrink SECONDS] [--plant] [--replay FILE]
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { PLANTS } from "./plants.ts";
-import { runModel, startModel } from "./run.ts";
+import { addCounts, bundleModel, runModel, startModel } from "./run.ts";
+import type { Outcome } from "./worker/index.ts";
+
+const BATCH_STEPS = 5_000;
 
 const { values } = parseArgs({
   options: {
@@ -17,21 +20,20 @@ const [steps, seed, shrinkSeconds] = [values.steps, values.seed, values.shrink].
 if (![steps, seed, shrinkSeconds].every(Number.isInteger))
   throw new Error("--steps, --seed and --shrink take integers");
 
+const describe = ({ step, promise, message, evidence }: NonNullable<Outcome["failure"]>) =>
+  `Step ${step} breaks "${promise}": ${message}\n${evidence}`;
+
 async function replay(file: string) {
-  const model = await startModel();
+  const model = await startModel(await bundleModel());
   const { failure } = await model.play(JSON.parse(readFileSync(file, "utf8"))).finally(model.close);
-  console.log(
-    failure
-      ? `Step ${failure.step} breaks "${failure.promise}": ${failure.message}\n${failure.evidence}`
-      : "No promise is broken.",
-  );
+  console.log(failure ? describe(failure) : "No promise is broken.");
   return !failure;
 }
 
 async function catchPlants() {
   let caughtAll = true;
   for (const plant of PLANTS) {
-    const { counts, failure } = await runModel({ seed, steps, plant });
+    const { counts, failure } = await runModel(await bundleModel(plant), { seed, steps });
     const caught = failure?.promise === plant.promise;
     caughtAll &&= caught;
     console.log(`${caught ? "caught" : "MISSED"} after ${counts.steps} steps (${plant.promise}): ${plant.what}`);
@@ -40,24 +42,26 @@ async function catchPlants() {
   return caughtAll;
 }
 
+/** Each batch has a fresh runtime and the next seed, so a failure is found again without all that came before it. */
 async function explore() {
+  const script = await bundleModel();
   const began = Date.now();
-  const seconds = () => Math.round((Date.now() - began) / 1000);
-  let told = 0;
-  const progress = ({ steps }: Record<string, number>) => {
-    if (steps - told < 5_000) return;
-    told = steps;
-    console.log(`${steps} steps in ${seconds()} s`);
-  };
-  const { counts, failure } = await runModel({ seed, steps, shrinkSeconds, progress });
-  console.log(`Seed ${seed}, ${seconds()} s:`, counts);
-  if (!failure) return true;
-  const file = `.cache/model-${seed}.json`;
-  mkdirSync(".cache", { recursive: true });
-  writeFileSync(file, JSON.stringify(failure.scenario, null, 2));
-  console.log(`Step ${failure.step} breaks "${failure.promise}": ${failure.message}\n${failure.evidence}`);
-  console.log(`Again: npm run test:model -- --replay ${file}`);
-  return false;
+  const total = { steps: 0 };
+  let passed = true;
+  for (let next = seed; total.steps < steps; next++) {
+    const batch = { seed: next, steps: Math.min(BATCH_STEPS, steps - total.steps), shrinkSeconds };
+    const { counts, failure } = await runModel(script, batch);
+    addCounts(total, counts);
+    console.log(`Seed ${next}: ${total.steps} steps so far, in ${Math.round((Date.now() - began) / 1000)} s`);
+    if (!failure) continue;
+    passed = false;
+    const file = `.cache/model-${next}.json`;
+    mkdirSync(".cache", { recursive: true });
+    writeFileSync(file, JSON.stringify(failure.scenario, null, 2));
+    console.log(`${describe(failure)}\nAgain: npm run test:model -- --replay ${file}`);
+  }
+  console.log(total);
+  return passed;
 }
 
 const passed = await (values.replay ? replay(values.replay) : values.plant ? catchPlants() : explore());

@@ -26,8 +26,8 @@ function planting({ file, find, put }: Plant): Plugin {
   };
 }
 
-/** Starts the Worker that plays scenarios. A planted fault is in its bundle alone, which is never written to disk. */
-export async function startModel(plant?: Plant) {
+/** The Worker that plays scenarios. A planted fault is in this bundle alone, which is never written to disk. */
+export async function bundleModel(plant?: Plant) {
   const { outputFiles } = await build({
     absWorkingDir: root,
     entryPoints: ["test/model/worker/index.ts"],
@@ -38,12 +38,16 @@ export async function startModel(plant?: Plant) {
     external: ["cloudflare:*", "node:*"],
     plugins: plant ? [planting(plant)] : [],
   });
+  return outputFiles[0].text;
+}
+
+export async function startModel(script: string) {
   const miniflare = new Miniflare(
     convertV4MiniflareOptions({
       cf: false,
       host: "127.0.0.1",
       modules: true,
-      script: outputFiles[0].text,
+      script,
       compatibilityDate: parse(readFileSync(`${root}wrangler.toml`, "utf8")).compatibility_date as string,
       durableObjects: {
         THREADS: { className: "Thread", useSQLite: true },
@@ -60,17 +64,19 @@ export async function startModel(plant?: Plant) {
   return { play, close: () => miniflare.dispose() };
 }
 
-export interface Run {
-  seed: number;
-  steps: number;
-  plant?: Plant;
-  /** How long a failing scenario is made smaller for. */
-  shrinkSeconds?: number;
-  progress?(counts: Outcome["counts"]): void;
+export function addCounts(total: Outcome["counts"], more: Outcome["counts"]) {
+  for (const [name, count] of Object.entries(more)) total[name] = (total[name] ?? 0) + count;
 }
 
-export async function runModel({ seed, steps, plant, shrinkSeconds = 0, progress }: Run) {
-  const model = await startModel(plant);
+interface Run {
+  seed: number;
+  steps: number;
+  /** How long a failing scenario is made smaller for. */
+  shrinkSeconds?: number;
+}
+
+export async function runModel(script: string, { seed, steps, shrinkSeconds = 0 }: Run) {
+  const model = await startModel(script);
   const counts: Outcome["counts"] = { steps: 0 };
   let found: (Outcome["failure"] & { scenario: Scenario }) | undefined;
   let shrinkUntil = Infinity;
@@ -78,10 +84,7 @@ export async function runModel({ seed, steps, plant, shrinkSeconds = 0, progress
     if (found ? Date.now() >= shrinkUntil : counts.steps >= steps) return true;
     const outcome = await model.play(scenario);
     const { failure } = outcome;
-    if (!found) {
-      for (const [name, count] of Object.entries(outcome.counts)) counts[name] = (counts[name] ?? 0) + count;
-      progress?.(counts);
-    }
+    if (!found) addCounts(counts, outcome.counts);
     if (!failure || (found && found.promise !== failure.promise)) return true;
     if (!found) shrinkUntil = Date.now() + shrinkSeconds * 1000;
     found = { ...failure, scenario: { ...scenario, actions: scenario.actions.slice(0, failure.step) } };

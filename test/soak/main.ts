@@ -13,6 +13,8 @@ import { filesIn, startServe } from "./serve.ts";
 const DEFAULTS = { seconds: 300, threads: 200, tenants: 10, kills: 10 };
 const THINK_MS = 2_000;
 const POLICY = { trigger_tokens: 3_000, summarizers: [{ model: "cheap", timeout_seconds: 10 }] };
+/** So many turns hold more than twice that trigger. */
+const CEILING_TURNS = 25;
 /** How much the runtime may grow between the middle and the end of its last life. */
 const MAX_GROWTH = 1.15;
 
@@ -116,7 +118,9 @@ async function soak() {
   const [sizes] = await Promise.all([disturb(began), ...agents.map(work)]);
 
   await Promise.all(agents.map(takeTurn));
-  for (const agent of agents) if (agent.checkpoints.size === 0) problem("a thread was never folded");
+  if (agents.some(({ turns, checkpoints }) => turns > CEILING_TURNS && checkpoints.size === 0)) {
+    problem("a thread passed its ceiling and was never folded");
+  }
   await Promise.all(agents.map(checkStored));
   const fifths = [0, 1, 2, 3, 4].map((fifth) => {
     const part = sizes.slice((fifth * sizes.length) / 5, ((fifth + 1) * sizes.length) / 5).sort((a, b) => a - b);

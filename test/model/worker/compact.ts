@@ -54,6 +54,6 @@ export async function compact(world: World, client: Client, action: Action & { k
     wire: [...retained, ...(asText ? say(WORDS[dialect].preamble + content) : [item])],
     calls: [],
     before: history,
-    packed: history.packed ?? { era: world.era, owner: client.owner },
+    packed: world.packing(client, history),
   };
 }

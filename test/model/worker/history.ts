@@ -25,6 +25,14 @@ export interface Served {
   era: number;
 }
 
+/** Where and when a summary item was made, and for how much of the true history. */
+export interface Packed {
+  length: number;
+  era: number;
+  owner: number;
+  thread?: string;
+}
+
 /** It never changes, so a fork or a rewind only has to point at one. */
 export interface History {
   truth: Item[];
@@ -35,8 +43,8 @@ export interface History {
   served?: Served;
   /** The stored response that holds the first `length` items of `wire`. */
   stored?: { id: string; length: number; era: number };
-  /** Where and when the client first let a summary item stand for its history. */
-  packed?: { era: number; owner: number; thread?: string };
+  /** The summary items that the client has taken into its history. */
+  packed?: Packed[];
 }
 
 export type Client = Omit<Scenario["client"], "named"> & {
@@ -111,7 +119,8 @@ export function withoutBlocks(json: any, type: string) {
 
 /** The history with one earlier message or result rewritten in place. What a summary item stands for is out of reach. */
 export function edited(history: History, back: number): History {
-  const from = history.wire.findLastIndex((json) => !history.truth.some((item) => item.json === json)) + 1;
+  const real = new Set(history.truth.map(({ json }) => json));
+  const from = history.wire.findLastIndex((json) => !real.has(json)) + 1;
   const editable = history.truth.filter(
     ({ json, kind }) => (kind === "user" || kind === "result") && history.wire.includes(json, from),
   );

@@ -82,7 +82,7 @@ function withReply(world: World, client: Client, history: History, reply: Reply,
         ? [{ ...first, content: [reply.summary, ...first.content] }]
         : [reply.summary, ...reply.items];
     next.wire = [...{ append: history.wire, replace: promptOf(history), "replace all": [] }[use], ...packed];
-    next.packed ??= { era: world.era, owner: client.owner };
+    next.packed = world.packing(client, history);
     world.count("items sent back");
   }
   if (client.style === "stored") next.stored = { id: reply.id, length: next.wire.length, era: world.era };

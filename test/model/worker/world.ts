@@ -1,7 +1,7 @@
 // One scenario's tenant, and the checks that have to ask the gateway.
 import { createTenant, json, send, serve, type TestTenant, UPSTREAM_KEY } from "../../support/worker.ts";
 import type { Scenario } from "../actions.ts";
-import { beginning, type Client, type History, MARKS, marksIn } from "./history.ts";
+import { beginning, type Client, type History, MARKS, marksIn, type Packed } from "./history.ts";
 import { platform } from "./platform.ts";
 import { Broken, brief, checkItems, checkOrigin, type Folding, must } from "./promises.ts";
 import { Provider } from "./provider.ts";
@@ -39,6 +39,10 @@ export class World {
     this.counts[what] = (this.counts[what] ?? 0) + 1;
   }
 
+  packing({ owner, thread }: Client, { truth, packed = [] }: History): Packed[] {
+    return [...packed, { length: truth.length, era: this.era, owner, thread }];
+  }
+
   async #checkAudited(action: "plaintext.disclosed" | "recall") {
     const read = ++this.#read[action];
     const entries = await (await this.tenant.admin("GET", `/audit/export?action=${action}`)).text();
@@ -59,10 +63,18 @@ export class World {
     this.#checkpoints.set(id, { text, owner });
     const ledgerOnly = text.includes("ledger-only checkpoint");
     this.count(ledgerOnly ? "ledger-only checkpoints" : "summarized checkpoints");
-    // What a summary item stands for stays with the thread that made it, and ends with that thread.
-    if (packed && (packed.era !== this.era || packed.owner !== owner)) return;
-    must("kept", ledgerOnly || unread.length === 0, `the summarizer never read ${unread}, which ${id} folds`);
-    const query = folded[(id.length + text.length) % folded.length];
+    // What a summary item stands for stays in the archive of the thread that made it. Recall follows it there, for the
+    // same owner and until it expires. A summarizer that is catching up gets only the item's ledger from another thread.
+    const beyond = (reachable: (item: Packed) => boolean) => {
+      const length = packed?.findLast((item) => !reachable(item))?.length ?? 0;
+      return new Set(marksIn(truth.slice(0, length).map(({ json }) => json)));
+    };
+    const gone = beyond((item) => item.era === this.era && item.owner === owner);
+    const elsewhere = beyond((item) => item.era === this.era && item.owner === owner && item.thread === thread);
+    const skipped = unread.filter((each) => !elsewhere.has(each));
+    must("kept", ledgerOnly || skipped.length === 0, `the summarizer never read ${brief(skipped)}, which ${id} folds`);
+    const archived = folded.filter((each) => !gone.has(each));
+    const query = archived[text.length % archived.length];
     if (!query || platform.outage === "reads") return;
     const reply = await this.owners[owner].post("/v1/recall", { checkpoint: id, query });
     const found = await reply.text();
