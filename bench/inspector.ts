@@ -25,11 +25,7 @@ export async function connectInspector(port: number): Promise<Inspect> {
   return (method, params = {}) => {
     const call = Promise.withResolvers<any>();
     waiting.set(++serial, call);
-    const message = JSON.stringify({ id: serial, method, params });
-    socket.send(message);
-    // A busy workerd now and then leaves a message unanswered. Those sent here are all safe to repeat.
-    const repeat = setInterval(() => socket.send(message), 2_000);
-    const limit = setTimeout(() => call.reject(new Error(`The inspector did not answer ${method}`)), 30_000);
-    return call.promise.finally(() => [repeat, limit].forEach(clearTimeout));
+    socket.send(JSON.stringify({ id: serial, method, params }));
+    return call.promise;
   };
 }

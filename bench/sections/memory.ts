@@ -40,7 +40,7 @@ async function measure(rig: Rig, { requests, bytes }: (typeof CASES)[number]) {
       const began = performance.now();
       peak = Math.max(peak, await probe());
       // A collection stops the Worker, which needs most of the time for itself.
-      await sleep(10 + 3 * (performance.now() - began));
+      await sleep(10 + Math.min(300, 3 * (performance.now() - began)));
     }
     await settled;
     return peak;
