@@ -61,7 +61,7 @@ for (let code = 0; code < 0x80; code++) {
 const scriptCostOf = new Uint8Array(0x10000);
 for (const [from, cost] of SCRIPT_COSTS) scriptCostOf.fill(cost, from);
 
-const READ_WHOLE = 2_048;
+const READ_WHOLE = 512;
 const WINDOW = 32;
 const GOLDEN_RATIO = 0.618_033_988_75;
 

@@ -70,6 +70,15 @@ describe("the user's words", () => {
   });
 });
 
+it("keeps an early instruction whole among later, longer ones", () => {
+  const system = (text: string): View => ({ role: "system", parts: [{ type: "text", text }] });
+  const instruction = `Deploy to staging only. ${"Production is frozen. ".repeat(12)}`;
+  const later = Array.from({ length: 60 }, (_, n) => system(`Environment ${n}: ${"setting ".repeat(200)}`));
+  const text = rendered([system(instruction), ...later], 1000);
+  expect(text).toContain(`<system item=0>${instruction}</system>`);
+  expect(text).toContain("Environment 59");
+});
+
 describe("files", () => {
   it.each([
     ["Edit", { file_path: "src/a.ts", old_string: "a", new_string: "b" }, ["src/a.ts"], []],

@@ -1,9 +1,8 @@
 import { asObjects } from "../../base/json.ts";
 import type { Part, Role } from "../../compaction/view.ts";
-import { viewContent } from "../../dialects/content.ts";
 import { viewTokens } from "../../dialects/item.ts";
 import type { Recording } from "../logs/recording.ts";
-import { viewsOf } from "../logs/views.ts";
+import { systemParts, viewsOf } from "../logs/views.ts";
 import { countTokens } from "./count.ts";
 
 const KINDS = [
@@ -80,7 +79,7 @@ export function breakdown(recording: Recording): Breakdown {
   };
 
   const { request } = recording;
-  for (const part of viewContent(request.system ?? request.instructions, "system")) {
+  for (const part of systemParts(recording)) {
     add(kindOf("system", part), tokensOf(part));
   }
   for (const tool of asObjects(request.tools ?? request.functions)) add("tools", countTokens(JSON.stringify(tool)));

@@ -6,7 +6,7 @@ import { parseJsonFile, readText } from "./file.ts";
 import { isPi, readPi } from "./pi.ts";
 import type { Recording } from "./recording.ts";
 import { isItem, readItems, readRequest } from "./request.ts";
-import { viewsOf } from "./views.ts";
+import { systemParts, viewsOf } from "./views.ts";
 
 function recognize(records: Json[]): Recording | undefined {
   if (records.some(isCodex)) return readCodex(records);
@@ -22,7 +22,9 @@ function recognize(records: Json[]): Recording | undefined {
 function recognizeValid(records: Json[], path: string): Recording | undefined {
   try {
     const recording = recognize(records);
-    if (recording) for (const items of [recording.whole, recording.current]) viewsOf(recording, items);
+    if (!recording) return undefined;
+    for (const items of [recording.whole, recording.current]) viewsOf(recording, items);
+    systemParts(recording);
     return recording;
   } catch (error) {
     throw isRefusal(error) ? invalid(`${path}: ${error.message}`) : error;

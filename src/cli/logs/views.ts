@@ -1,16 +1,24 @@
 import { invalid, isRefusal } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
-import type { View } from "../../compaction/view.ts";
+import type { Part, View } from "../../compaction/view.ts";
+import { viewContent } from "../../dialects/content.ts";
 import { DIALECTS } from "../../dialects/index.ts";
 import type { Recording } from "./recording.ts";
 
+function naming<T>(place: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw isRefusal(error) ? invalid(`${place}: ${error.message}`) : error;
+  }
+}
+
 /** The items as the gateway would see them. */
 export function viewsOf(recording: Recording, items: Json[]): View[] {
-  return items.map((item, at) => {
-    try {
-      return DIALECTS[recording.dialect].view(item);
-    } catch (error) {
-      throw isRefusal(error) ? invalid(`Message ${at + 1}: ${error.message}`) : error;
-    }
-  });
+  return items.map((item, at) => naming(`Message ${at + 1}`, () => DIALECTS[recording.dialect].view(item)));
+}
+
+/** The system prompt, where it is a field of the request. */
+export function systemParts({ request }: Recording): Part[] {
+  return naming("The system prompt", () => viewContent(request.system ?? request.instructions, "system"));
 }

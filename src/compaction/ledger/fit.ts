@@ -1,5 +1,5 @@
 import { choose, HEADINGS, LINES, latest, lineTokens, omittedLine, total } from "./lines.ts";
-import { distinct, fitNotes, fitTyped, leastForTyped, shorten } from "./notes.ts";
+import { distinct, fitNotes, fitSaid, leastForTyped, shorten } from "./notes.ts";
 import type { Ledger, Note } from "./schema.ts";
 
 type Section = keyof typeof HEADINGS;
@@ -7,7 +7,7 @@ type Section = keyof typeof HEADINGS;
 /** How sections share the room when each could use more. What one does not need goes to the others. */
 const SHARES: Record<Section, number> = {
   typed: 12,
-  instructions: 10,
+  instructions: 15,
   injected: 2,
   plan: 4,
   tasks: 4,
@@ -86,7 +86,7 @@ export function fit(whole: Ledger, budget: number): { ledger: Ledger; usable: nu
   const newest = <T>(section: Section, entries: T[], line: (entry: T) => string, urgent: T[] = []): T[] =>
     choose(entries, [...urgent, ...entries.toReversed()], line, room(section));
 
-  const typed = fitTyped(ledger.typed, LINES.typed, first + rooms.typed - overhead);
+  const typed = fitSaid(ledger.typed, LINES.typed, first + rooms.typed - overhead);
   const [plan] = fitNotes(plans, LINES.plan, room("plan"));
   const unfinished = ledger.tasks.filter((task) => !/^(?:completed|done|cancell?ed)$/.test(task.status));
   const failed = ledger.commands.filter((command) => command.failure !== undefined);
@@ -95,7 +95,7 @@ export function fit(whole: Ledger, budget: number): { ledger: Ledger; usable: nu
     ...(plan && { plan }),
     typed,
     omitted: ledger.omitted + ledger.typed.length - typed.length,
-    instructions: fitNotes(ledger.instructions, LINES.instructions, room("instructions")),
+    instructions: fitSaid(ledger.instructions, LINES.instructions, room("instructions")),
     injected: fitNotes(ledger.injected, LINES.injected, room("injected")),
     tasks: newest("tasks", ledger.tasks, LINES.tasks, unfinished),
     changed: newest("changed", ledger.changed, LINES.changed),

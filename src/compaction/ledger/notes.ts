@@ -4,7 +4,7 @@ import { sliceWhole } from "./text.ts";
 
 type Line = (note: Note) => string;
 
-/** A typed message of up to this many characters is whole, or not there. */
+/** A typed message or an instruction of up to this many characters is whole, or not there. */
 const SHORT = 500;
 const SHORTEST_EXCERPT = 160;
 
@@ -49,7 +49,7 @@ export function leastForTyped(notes: Note[], line: Line): number {
 }
 
 /** Long messages are shortened first, then repeated ones go, and only then those from the middle of the thread. */
-export function fitTyped(notes: Note[], line: Line, room: number): Note[] {
+export function fitSaid(notes: Note[], line: Line, room: number): Note[] {
   const all = shortenToFit(notes, line, room, SHORT);
   if (total(all, line) <= room) return all;
   const kept = distinct(all);
