@@ -28,8 +28,8 @@ export interface Source {
   read(from: number, to: number): Iterable<View>;
   /** The checkpoint that the client sent back, which stands at the end of the head. */
   returned?: Checkpoint;
-  /** What that checkpoint folded, from an item number on. Undefined when it is no longer held. */
-  earlier?: (from: number) => Iterable<Entry>;
+  /** What that checkpoint folded, as far as it is still held: from the item numbered `first` on, which is 0 for all of it. */
+  earlier?: { first: number; entries(from: number): Iterable<Entry> };
 }
 
 /** A checkpoint of the same history that the new one continues. */
@@ -62,13 +62,13 @@ export function numberOffset(span: Pick<Span, "start">, returned?: Checkpoint): 
 export function draftCheckpoint(source: Source, span: Span, options: DraftOptions): Draft {
   const { returned, earlier } = source;
   const base = options.base === "none" ? undefined : options.base;
-  const previous = options.base === "none" && earlier ? undefined : (base?.checkpoint ?? returned);
+  const previous = options.base === "none" && earlier?.first === 0 ? undefined : (base?.checkpoint ?? returned);
   const offset = numberOffset(span, returned);
   const at = (indexes: number[]): Entry[] =>
     indexes.flatMap((index) => [...source.read(index, index + 1)].map((view) => ({ number: index + offset, view })));
 
   function* from(number: number): Generator<Entry> {
-    if (earlier && number < span.start + offset) yield* earlier(number);
+    if (earlier && number < span.start + offset) yield* earlier.entries(number);
     let index = Math.max(number - offset, span.start);
     for (const view of source.read(index, span.at)) yield { number: index++ + offset, view };
   }
@@ -101,7 +101,7 @@ export function draftCheckpoint(source: Source, span: Span, options: DraftOption
   };
   function* unsummarized(): Generator<Entry> {
     // What a ledger-only checkpoint folded is in another thread, or has expired. Its ledger is the best that is left.
-    if (returned && !earlier && checkpoint.summarized < returned.next) {
+    if (returned && checkpoint.summarized < (earlier?.first ?? returned.next)) {
       const parts = [{ type: "other", label: "ledger of the items before", text: returned.facts }] as const;
       yield { number: returned.next - 1, view: { role: "checkpoint", parts: [...parts] } };
     }

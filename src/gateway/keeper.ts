@@ -16,7 +16,7 @@ import type { Incoming } from "./incoming.ts";
 /** From this body size on, a client that can compact is made to, well before the limit. */
 const LARGE_BODY_BYTES = 20 * 2 ** 20;
 const SEGMENT_BYTES = 2 ** 20;
-/** What one call carries of a long history, unless a single item is larger. */
+/** What one call carries of a long history while the request waits. Otherwise it carries a segment, to spare memory. */
 const CALL_BYTES = 4 * 2 ** 20;
 
 function visitOf(incoming: Incoming): Visit {
@@ -79,7 +79,7 @@ export class Keeper {
     const began = Date.now();
     const settled = this.#guarded(async (): Promise<Plan> => {
       if (this.#visit.folding === "stored") {
-        return threadAt(access).settle(access, { ...this.#visit, limits }, await this.#upload(), need);
+        return threadAt(access).settle(access, { ...this.#visit, limits }, await this.#upload(CALL_BYTES), need);
       }
       const { plan, compaction } = await foldInRequest(this.#incoming, need);
       this.#compaction = compaction;
@@ -103,13 +103,13 @@ export class Keeper {
   record({ turn, response }: Pick<Visited, "turn" | "response">): Promise<void> {
     const { access } = this.#incoming;
     return this.#guarded(async () => {
-      const segments = this.isStored || response ? await this.#upload() : [];
+      const segments = this.isStored || response ? await this.#upload(SEGMENT_BYTES) : [];
       await threadAt(access).record(access, this.#visit, { segments, turn, response, compaction: this.#compaction });
     });
   }
 
   /** Sends all of the history that the thread lacks, but for a last batch, which is returned for the next call to carry. */
-  async #upload(): Promise<NewSegment[]> {
+  async #upload(callBytes: number): Promise<NewSegment[]> {
     const { access, history, outline } = this.#incoming;
     const positions = new History(outline);
     let start = this.#archived ?? (await threadAt(access).peek(access, outline)).archived;
@@ -120,7 +120,7 @@ export class Keeper {
       let bytes = 0;
       do bytes += outline.bytes[end++] ?? 0;
       while (end < history.length && bytes + (outline.bytes[end] ?? 0) <= SEGMENT_BYTES);
-      if (batch.length > 0 && batchBytes + bytes > CALL_BYTES) {
+      if (batch.length > 0 && batchBytes + bytes > callBytes) {
         await threadAt(access).archive(access, batch);
         [batch, batchBytes] = [[], 0];
       }

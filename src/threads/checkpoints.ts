@@ -142,8 +142,8 @@ export function sourceAt(store: Store, site: Site, needsEarlier: (returned: Chec
   const source = { read: (from: number, to: number) => branch.views(from, to), returned };
   if (!returned || !needsEarlier(returned)) return source;
   const { stretches, missing } = lineage(store, returned.id);
-  function* earlier(from: number): Generator<Entry> {
+  function* entries(from: number): Generator<Entry> {
     for (const stretch of stretches) yield* stretch.entries(from);
   }
-  return missing ? source : { ...source, earlier };
+  return { ...source, earlier: { first: missing ? (stretches[0]?.first ?? returned.next) : 0, entries } };
 }

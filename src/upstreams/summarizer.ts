@@ -15,6 +15,7 @@ const ASSUMED_WINDOW = 128_000;
 /** Whatever a model's window, its summary of more than this gets thin. */
 const MAX_PART = 250_000;
 const MIN_PART = 250;
+const PROMPT_TOKENS = 500;
 const MAX_IMAGES = 20;
 const IMAGE_TOKENS = 400;
 
@@ -77,10 +78,12 @@ export class Summarizer {
     for (const model of this.#chain) {
       const window =
         model.window_tokens ?? (await windowOf(this.#policy, model.upstream, model.model)) ?? ASSUMED_WINDOW;
-      // The notes go in and come out, and the estimate of a part can be low.
       const tokens = Math.min(brief.tokens, Math.round(window / 20));
-      let room = Math.max(MIN_PART, Math.min(MAX_PART, window * 0.8 - tokens * (2 * OVERSHOOT + 1) - 500));
+      let largest = MAX_PART;
       for (;;) {
+        // Beside the part go the prompt, the opening request, the notes and the reply. And its estimate can be low.
+        const beside = PROMPT_TOKENS + estimateTokens(notes) + tokens * (OVERSHOOT + 1);
+        const room = Math.max(MIN_PART, Math.min(largest, window * 0.9 - beside));
         const rest = [...blocks];
         const part = takePart(rest, room);
         const prompt = { ...summaryPrompt({ ...brief, tokens }, notes, part), maxTokens: tokens * OVERSHOOT };
@@ -88,7 +91,7 @@ export class Summarizer {
         if (summary !== undefined && rest.length === 0) return summary;
         if (summary !== undefined) [notes, blocks] = [summary, rest];
         else if (this.calls.at(-1)?.failure !== "overflow" || room <= MIN_PART) break;
-        else room = Math.max(MIN_PART, Math.min(room, estimateTokens(part.join(""))) / 2);
+        else largest = Math.min(room, estimateTokens(part.join(""))) / 2;
       }
     }
     return undefined;

@@ -24,7 +24,8 @@ capabilities = { remote_compaction = "v2" }
 
 [mcp_servers.foldgate]
 url = "${origin}/mcp"
-bearer_token_env_var = "${KEY_VARIABLE}"`,
+bearer_token_env_var = "${KEY_VARIABLE}"
+required = true`,
   },
   claude: {
     title: "Claude Code",
@@ -43,7 +44,12 @@ providers:
     key_env: ${KEY_VARIABLE}
     api_mode: chat_completions
 compression:
-  enabled: false`,
+  enabled: false
+mcp_servers:
+  foldgate:
+    url: ${origin}/mcp
+    headers:
+      Authorization: Bearer \${${KEY_VARIABLE}}`,
   },
   openai: {
     title: "OpenAI SDK",
