@@ -21,6 +21,16 @@ interface Line {
   likeness: number;
 }
 
+interface Result {
+  best: Line;
+  spans: [from: number, to: number][];
+  /** The best line as other passages show it, at another line number or in another file. */
+  copies: string[];
+  size: number;
+}
+
+/** What file viewers, grep and diffs put before a line. */
+const LOCATION = /^\s{0,10}(?:(?:\S{1,200}?[:-])?\d{1,7}[\t→:|-])?[+-]?/;
 const KEPT_LINES = 200;
 const CONTEXT_LINES = 2;
 const CONTEXT_CHARS = 300;
@@ -78,17 +88,29 @@ export class Search {
   }
 
   results(limit: number): Found[] {
-    const chosen = new Map<Numbered, { best: Line; spans: [number, number][] }>();
-    for (const [, line] of this.#ranked()) {
-      const result = chosen.get(line.passage);
-      const size = result?.spans.reduce((sum, [from, to]) => sum + to - from, line.to - line.from) ?? 0;
-      if (!result && chosen.size < limit) chosen.set(line.passage, { best: line, spans: [withContext(line)] });
-      else if (result?.best.terms === line.terms && size < RESULT_CHARS) result.spans.push([line.from, line.to]);
+    const chosen = new Map<Numbered, Result>();
+    const byWords = new Map<string, Result>();
+    for (const [text, line] of this.#ranked()) {
+      const { passage } = line;
+      const words = `${passage.source} ${text.replace(LOCATION, "").trim()}`;
+      const [own, twin] = [chosen.get(passage), byWords.get(words)];
+      if (own && own.best.terms === line.terms && own.size + text.length < RESULT_CHARS) {
+        own.spans.push([line.from, line.to]);
+        own.size += text.length;
+      } else if (twin && twin.size + text.length < RESULT_CHARS) {
+        const copy = `(also in item ${passage.item}) ${text.toWellFormed()}`;
+        twin.copies.push(copy);
+        twin.size += copy.length;
+      } else if (!own && !twin && chosen.size < limit) {
+        const result: Result = { best: line, spans: [withContext(line)], copies: [], size: text.length };
+        chosen.set(passage, result);
+        byWords.set(words, result);
+      }
     }
     const score = this.#scorer();
-    return [...chosen].map(([passage, { best, spans }]) => ({
+    return [...chosen].map(([passage, { best, spans, copies }]) => ({
       ...passage,
-      text: excerpt(passage.text, spans),
+      text: [excerpt(passage.text, spans), ...copies].join("\n"),
       score: Number(score(best).toFixed(1)),
     }));
   }

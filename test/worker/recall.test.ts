@@ -41,6 +41,17 @@ describe("a search", () => {
     }
   });
 
+  it("lists a line that was read at several places under one result", async () => {
+    const t = await setUp({ trigger_tokens: 4_000 });
+    const copies = ["    12→drainQueue(now);", "src/a.ts:40:drainQueue(now);", "57\tdrainQueue(now);"];
+    const steps = copies.flatMap((copy, n) => toolStep(`c${n}`, [copy]));
+    const response = await t.post("chat", requestBody("chat", [user("Go."), ...steps, ...work(0, 15)]));
+    const checkpoint = response.headers.get("x-foldgate-checkpoint");
+    const { results } = await json(t.post("/v1/recall", { checkpoint, query: "drainQueue" }));
+    expect(results).toHaveLength(1);
+    for (const copy of copies) expect(results[0].text).toContain(copy);
+  });
+
   it("covers only what was folded", async () => {
     const { recall } = await folded();
     expect(await json(recall({ query: "quokka" }))).toEqual({ results: [] });
