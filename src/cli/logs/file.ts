@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { zstdDecompressSync } from "node:zlib";
+import zlib from "node:zlib";
 import { invalid } from "../../base/errors.ts";
 
 /** The JSON values of a file: one for a JSON document, one a line for JSON Lines. */
@@ -21,13 +21,18 @@ function opensObject(text: string): boolean {
   return /^\s*\{(?:[^\r\n]*[[{])?[ \t]*[\r\n]/.test(text);
 }
 
+/** Codex can compress its older rollouts in place. The command also runs on a Node that has no zstd. */
+function decompress(bytes: Uint8Array): Uint8Array {
+  if (!zlib.zstdDecompressSync) throw new Error("reading .zst needs Node 22.15 or newer");
+  return zlib.zstdDecompressSync(bytes);
+}
+
 /** The text of a file, or of standard input for `-`. */
 export function readText(path: string): string {
   let text: string;
   try {
     const bytes = readFileSync(path === "-" ? 0 : path);
-    // Codex can compress its older rollouts in place.
-    text = new TextDecoder().decode(path.endsWith(".zst") ? zstdDecompressSync(bytes) : bytes);
+    text = new TextDecoder().decode(path.endsWith(".zst") ? decompress(bytes) : bytes);
   } catch (error) {
     throw invalid(`Cannot read ${path}: ${(error as Error).message}`);
   }
