@@ -14,9 +14,9 @@ import { href, type Route, readRoute } from "./route.ts";
 import { setToken } from "./session.ts";
 import { TenantContext } from "./tenant.ts";
 import { Icon, Logo } from "./ui/icon.tsx";
-import { Empty } from "./ui/states.tsx";
+import { Await, Empty } from "./ui/states.tsx";
 
-export type Account = Reply<"whoAmI"> & { tenants: string[] };
+type Account = Reply<"whoAmI"> & { tenants: string[] };
 
 const PAGES = [
   { name: "overview", title: "Overview", View: Overview },
@@ -25,6 +25,19 @@ const PAGES = [
   { name: "keys", title: "Keys", View: Keys },
   { name: "audit", title: "Audit log", View: Audit },
 ] as const;
+
+async function loadAccount(): Promise<Account> {
+  const me = await call("whoAmI", {});
+  if (me.tenant !== null) return { ...me, tenants: [me.tenant] };
+  const tenants: string[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await call("listTenants", {}, { query: { limit: 1_000, cursor } });
+    tenants.push(...page.data.map(({ name }) => name));
+    cursor = page.next_cursor ?? undefined;
+  } while (cursor);
+  return { ...me, tenants };
+}
 
 function Page({ steps, query }: Route): JSX.Element {
   const [, page = "overview", thread, checkpoint] = steps;
@@ -53,9 +66,12 @@ function TenantPages({
   );
 }
 
-export function Shell({ account }: { account: Account }): JSX.Element {
+/** A page that names its tenant loads beside the account, not after it. */
+export function Shell(): JSX.Element {
+  const loaded = useLoad(loadAccount, null);
+  const account = loaded.data;
   const route = useWatched(window, "hashchange", readRoute);
-  const [tenant = account.tenants[0], page = "overview"] = route.steps;
+  const [tenant = account?.tenants[0], page = "overview"] = route.steps;
   const main = useRef<HTMLElement>(null);
   // As after a page load: the keyboard and a screen reader start from the top of the new page.
   useLayoutEffect(() => {
@@ -74,7 +90,7 @@ export function Shell({ account }: { account: Account }): JSX.Element {
               value={tenant}
               onChange={(e) => location.assign(href([e.currentTarget.value, page]))}
             >
-              {[...new Set([...account.tenants, tenant])].map((name) => (
+              {[...new Set([...(account?.tenants ?? []), tenant])].map((name) => (
                 <option key={name}>{name}</option>
               ))}
             </select>
@@ -91,7 +107,7 @@ export function Shell({ account }: { account: Account }): JSX.Element {
         <div class="account">
           <span>
             <small>Signed in as</small>
-            {account.actor}
+            {account?.actor}
           </span>
           <button type="button" class="quiet" aria-label="Sign out" title="Sign out" onClick={() => setToken(null)}>
             <Icon name="leave" />
@@ -100,9 +116,11 @@ export function Shell({ account }: { account: Account }): JSX.Element {
       </header>
       <main ref={main} tabIndex={-1}>
         {tenant ? (
-          <TenantPages key={tenant} tenant={tenant} isOperator={account.role === "operator"} route={route} />
+          <TenantPages key={tenant} tenant={tenant} isOperator={account?.role === "operator"} route={route} />
         ) : (
-          <NoTenants />
+          <div class="page">
+            <Await loaded={loaded}>{() => <NoTenants />}</Await>
+          </div>
         )}
       </main>
     </div>

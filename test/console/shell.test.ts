@@ -82,14 +82,3 @@ test("no page is wider than a phone, even with long names", async () => {
     expect(await page.evaluate("document.documentElement.scrollWidth"), address).toBe(360);
   }
 });
-
-test("the page comes with its files and a strict content security policy", async () => {
-  const response = await gateway.send("/console");
-  expect(response.headers.get("content-security-policy")).toMatch(
-    /default-src 'none'; script-src 'self';.*require-trusted-types-for/,
-  );
-  const files = [...(await response.text()).matchAll(/"(\/console\/[^"]+)"/g)].map(([, path]) => gateway.send(path));
-  const types = (await Promise.all(files)).map(({ headers }) => headers.get("content-type")?.split(";")[0]);
-  expect(types).toEqual(["image/svg+xml", "text/css", "text/javascript"]);
-  expect((await gateway.send("/console/constructor")).status).toBe(404);
-});

@@ -1,8 +1,8 @@
-// A made-up team's day, played through a real gateway: the data behind the screenshots.
+// A made-up team's day, played through a real gateway: the data behind the screenshot.
 import { callerOf, type Gateway, json, startUpstream, UPSTREAM_KEY, until } from "../support/process.ts";
 import { append, type Entry, filler, reply, requestBody, system, user } from "../support/threads.ts";
 
-export const TENANT = "example";
+const TENANT = "example";
 const CHEAP = "deepseek/deepseek-v4-flash";
 const PRICES = {
   "claude-opus-5-5": { input: 5, output: 25, cache_read: 0.5 },
@@ -49,6 +49,7 @@ function step(index: number): Entry[] {
   ];
 }
 
+/** Returns the console's address for the longest thread. */
 export async function playStory(gateway: Gateway) {
   const upstream = await startUpstream({
     record: false,
@@ -76,4 +77,5 @@ export async function playStory(gateway: Gateway) {
   await until(async () => (await admin("GET", "/overview")).totals.requests === requests);
   await admin("POST", `/threads/${THREADS[4][0]}/pins`, { text: "Never touch the production database." });
   upstream.close();
+  return `${TENANT}/threads/${THREADS[4][0]}`;
 }

@@ -40,6 +40,17 @@ test("sign in, edit the policy, watch a thread fold, reveal its checkpoint and f
   await sees(page, /Checkpoint \d+ was swapped in/);
   expect(await page.locator(".tooltip").innerText()).toContain(swap.tokens.toLocaleString("en-US"));
 
+  const { x, y, width } = await until(() => page.locator(".u-over").boundingBox());
+  await page.mouse.move(x + width / 2, y + 20);
+  await page.mouse.down();
+  await page.mouse.move(x + width - 5, y + 20, { steps: 3 });
+  await page.mouse.up();
+  await page.getByRole("application").press("Home");
+  await sees(page.locator(".tooltip"), /^Request 1[45]$/);
+  await press(page, "Reset zoom");
+  await page.getByRole("application").press("Home");
+  await sees(page.locator(".tooltip"), /^Request 1$/);
+
   await follow(page, "Checkpoint 1");
   await sees(page, "This checkpoint is sealed");
   expect(await stat(page, "Policy").innerText()).toBe("v2");

@@ -45,7 +45,7 @@ export function NoUpstream(): JSX.Element | null {
 
 export function NoTenants(): JSX.Element {
   return (
-    <div class="page">
+    <>
       <PageHead title="Welcome" about="This gateway has no tenants yet." />
       <Card
         title="Create a tenant"
@@ -53,6 +53,6 @@ export function NoTenants(): JSX.Element {
       >
         <PutTenant tenant="default" />
       </Card>
-    </div>
+    </>
   );
 }

@@ -33,7 +33,7 @@ function Key({ trace }: { trace: Trace }): JSX.Element {
 function Tooltip({ traces, describe, index, share }: ChartProps & { index: number; share: number }): JSX.Element {
   const [heading, ...notes] = describe(index);
   return (
-    <div class="tooltip" style={{ left: `${share * 100}%`, translate: share > 0.5 ? "calc(-100% - 12px)" : "12px" }}>
+    <div class={share > 0.5 ? "tooltip before" : "tooltip"} style={{ "--at": `${share * 100}%` }}>
       <strong>{heading}</strong>
       {traces
         .filter(({ shape }) => shape !== "dots")
@@ -84,8 +84,12 @@ export function Chart(props: ChartProps): JSX.Element {
   useLayoutEffect(() => {
     plot.current?.setData(data, !zoomed);
     if (zoomed) plot.current?.redraw();
-  }, [JSON.stringify(data), top, zoomed]);
+  }, [JSON.stringify(data), top]);
 
+  const resetZoom = (): void => {
+    setZoomed(false);
+    plot.current?.setData(data);
+  };
   const move = (event: KeyboardEvent): void => {
     const step = KEY_STEPS[event.key];
     const [first = 0, last = 0] = plot.current?.series[0]?.idxs ?? [];
@@ -100,7 +104,7 @@ export function Chart(props: ChartProps): JSX.Element {
       <div class="legend">
         {traces.length > 1 && traces.map((trace) => <Key key={trace.label} trace={trace} />)}
         {zoomed && (
-          <button type="button" class="link" onClick={() => setZoomed(false)}>
+          <button type="button" class="link" onClick={resetZoom}>
             Reset zoom
           </button>
         )}

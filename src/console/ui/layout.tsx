@@ -83,16 +83,15 @@ interface Bar {
   tone?: string;
 }
 
-/** Amounts side by side, each as long as its share of the largest. */
-export function Bars({ bars }: { bars: Bar[] }): JSX.Element {
-  const largest = Math.max(...bars.map(({ amount }) => amount));
+/** Amounts side by side, each as long as its share of `full`. */
+export function Bars({ bars, full }: { bars: Bar[]; full: number }): JSX.Element {
   return (
     <ul class="bars">
       {bars.map(({ label, amount, text, tone }) => (
         <li key={label}>
           <span>{label}</span>
           <b>{text}</b>
-          <Meter share={amount / largest} tone={tone} />
+          <Meter share={amount / full} tone={tone} />
         </li>
       ))}
     </ul>

@@ -72,7 +72,7 @@ export function plotOptions(now: () => Plotted): Omit<uPlot.Options, "width" | "
       {
         ...axis,
         size: 48,
-        space: 44,
+        space: 28,
         grid: { stroke: styled("line"), width: 1 },
         values: (_, ticks) => ticks.map(short),
       },

@@ -23,7 +23,10 @@ interface DayChartProps {
   note(day: Day): string;
 }
 
-function DayChart({ label, days, bars, note }: DayChartProps): JSX.Element {
+function DayChart({ label, days: all, bars, note }: DayChartProps): JSX.Element {
+  // A new tenant gets a week, rather than a month of days on which it did not exist.
+  const born = useTenant().info?.created_at.slice(0, 10) ?? "";
+  const days = all.filter(({ day }, index) => day >= born || index >= all.length - 7);
   return (
     <Chart
       label={label}
@@ -78,7 +81,10 @@ export function Costs({ totals, budget }: Data): JSX.Element {
   const limit = budget.daily_usd === null ? "" : ` of ${usd(budget.daily_usd)}`;
   return (
     <Card title="Cost" about="Estimated, with prompt caching counted.">
-      <Bars bars={costs.map((cost) => ({ ...cost, text: usd(cost.amount) }))} />
+      <Bars
+        full={Math.max(...costs.map(({ amount }) => amount))}
+        bars={costs.map((cost) => ({ ...cost, text: usd(cost.amount) }))}
+      />
       <dl class="sums">
         <dt>Net saving</dt>
         <dd class={totals.net_saving_usd > 0 ? "good" : ""}>{usd(totals.net_saving_usd)}</dd>

@@ -31,7 +31,7 @@ function Headlines({ totals, threads }: Data): JSX.Element {
         {
           label: "Input tokens",
           value: short(totals.input_tokens),
-          note: `${short(totals.baseline_input_tokens)} without Foldgate`,
+          note: `${short(totals.baseline_input_tokens)} otherwise`,
         },
         { label: "Compactions", value: whole(totals.compactions), note: `${counted(threads, "thread")} kept` },
         {

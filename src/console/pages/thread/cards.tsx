@@ -20,7 +20,7 @@ export function Breakdown({ breakdown }: Facts): JSX.Element {
   return (
     <Card title="Where its tokens go" about="An estimate for the newest request.">
       {bars.length > 0 ? (
-        <Bars bars={bars} />
+        <Bars bars={bars} full={total} />
       ) : (
         <Empty icon="locked" title="No archived history">
           None is kept in shadow mode, or with a retention of 0 days.

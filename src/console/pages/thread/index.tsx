@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { call } from "../../api.ts";
-import { change, counted, duration, percent, short, whole } from "../../format.ts";
+import { change, counted, duration, percent, short, usd, whole } from "../../format.ts";
 import { useLoad } from "../../hooks.ts";
 import { GrantPlaintext } from "../../plaintext.tsx";
 import { href } from "../../route.ts";
@@ -19,6 +19,7 @@ function Headlines({ tokens, unfolded_tokens, series, checkpoints, requests, ite
   const last = series.at(-1);
   const waits = series.filter(({ waited_ms }) => waited_ms > 0);
   const swaps = series.filter(({ swap }) => swap).length;
+  const costs = checkpoints.flatMap(({ cost_usd }) => cost_usd ?? []);
   const isFolded = Boolean(last?.checkpoint);
   return (
     <Stats
@@ -35,6 +36,14 @@ function Headlines({ tokens, unfolded_tokens, series, checkpoints, requests, ite
         },
         { label: "Requests", value: whole(requests), note: `${counted(items, "item")} archived` },
         { label: "Checkpoints", value: whole(checkpoints.length), note: counted(swaps, "swap") },
+        {
+          label: "Summarizer cost",
+          value: usd(costs.reduce((sum, cost) => sum + cost, 0)),
+          note:
+            costs.length < checkpoints.length
+              ? `${whole(checkpoints.length - costs.length)} with no price`
+              : "estimated",
+        },
         {
           label: "Time waited",
           value: duration(waits.reduce((sum, { waited_ms }) => sum + waited_ms, 0)),
