@@ -22,10 +22,20 @@ export function asCount(value: unknown): number {
   return typeof value === "number" && value > 0 && value < 2 ** 32 ? Math.round(value) : 0;
 }
 
+function keepDigits(_: string, value: unknown, { source = "" }: { source?: string } = {}): unknown {
+  const isRounded = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return isRounded ? (JSON as JSON & { rawJSON(text: string): unknown }).rawJSON(source) : value;
+}
+
+/** For a value that will be written again: a long number, such as an id in a tool's input, keeps every digit. */
+export function parseExact(text: string): unknown {
+  return JSON.parse(text, /[:,[]\s*-?\d{16}/.test(text) ? keepDigits : undefined);
+}
+
 /** The value of JSON text, or undefined when it is not JSON. */
-export function tryParse(text: string): unknown {
+export function tryParse(text: string, parse: (text: string) => unknown = JSON.parse): unknown {
   try {
-    return JSON.parse(text);
+    return parse(text);
   } catch {
     return undefined;
   }

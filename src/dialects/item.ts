@@ -1,8 +1,7 @@
 import { Buffer } from "node:buffer";
 import { digest } from "../base/digest.ts";
 import { check } from "../base/errors.ts";
-import type { Json } from "../base/json.ts";
-import { parseSlice } from "../base/json-bytes.ts";
+import { type Json, parseExact } from "../base/json.ts";
 import { type Checkpoint, checkpointSchema, isEmpty, renderCheckpoint } from "../compaction/checkpoint.ts";
 import type { Facts } from "../compaction/outline.ts";
 import { estimateTokens } from "../compaction/tokens.ts";
@@ -51,7 +50,7 @@ export function bytesOf(item: Item): Buffer {
 }
 
 export function parseItem(item: Item): Json {
-  return parseSlice(item.source, item.start, item.start + item.facts.bytes) as Json;
+  return parseExact(bytesOf(item).toString()) as Json;
 }
 
 export function checkpointJson(checkpoint: Checkpoint): Json {

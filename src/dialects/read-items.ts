@@ -17,13 +17,13 @@ const RECENT_BYTES = 256 * 1024;
 
 const singles = new LRUCache<string, ItemFacts>({ max: 10_000 });
 
-function decode(scope: Scope, source: Buffer, start: number, end: number, parsed?: Json): ItemFacts {
-  return factsOf(scope, parsed ?? (parseSlice(source, start, end) as Json), end - start);
+function decode(scope: Scope, source: Buffer, start: number, end: number): ItemFacts {
+  return factsOf(scope, parseSlice(source, start, end) as Json, end - start);
 }
 
-function readOne(scope: Scope, source: Buffer, start: number, end: number, parsed?: Json): Item {
+function readOne(scope: Scope, source: Buffer, start: number, end: number): Item {
   const key = scope.salt + scope.dialect.name + digest(source.subarray(start, end));
-  const facts = singles.get(key) ?? decode(scope, source, start, end, parsed);
+  const facts = singles.get(key) ?? decode(scope, source, start, end);
   singles.set(key, facts);
   return { source, start, facts };
 }
@@ -33,8 +33,7 @@ export function itemFromBytes(scope: Scope, bytes: Buffer): Item {
 }
 
 export function itemFromJson(scope: Scope, value: Json): Item {
-  const bytes = Buffer.from(JSON.stringify(value));
-  return readOne(scope, bytes, 0, bytes.length, value);
+  return itemFromBytes(scope, Buffer.from(JSON.stringify(value)));
 }
 
 function readNew(scope: Scope, source: Buffer, start: number, index: number, inHead: boolean): Item {

@@ -1,7 +1,7 @@
 // A request's way, for every dialect.
 
 import { waitUntil } from "cloudflare:workers";
-import { asObject, isObject, type Json, tryParse } from "../base/json.ts";
+import { asObject, isObject, type Json, parseExact, tryParse } from "../base/json.ts";
 import { weigh } from "../compaction/cut.ts";
 import { limitsFor } from "../compaction/limits.ts";
 import type { Amendment, Dialect, Usage } from "../dialects/dialect.ts";
@@ -62,7 +62,7 @@ class Turn {
       );
     }
     const bytes = await readWhole(response);
-    const reply = amendment || bytes.length < ERROR_BYTES ? tryParse(bytes.toString()) : undefined;
+    const reply = amendment || bytes.length < ERROR_BYTES ? tryParse(bytes.toString(), parseExact) : undefined;
     const error = response.ok ? errorIn(asObject(reply)) : bytes.toString("utf8", 0, ERROR_BYTES);
     if (error !== undefined) {
       const rejection = rejectionOf(response.status, error);

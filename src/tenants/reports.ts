@@ -1,5 +1,5 @@
 import { type Price, priceOf } from "../upstreams/models.ts";
-import { PRESETS, providerOf } from "../upstreams/presets.ts";
+import { summarizersOf } from "../upstreams/summarizer.ts";
 import { upstreamFor } from "../upstreams/upstream.ts";
 import { policyFor } from "./policies.ts";
 import { type Comparison, countTurn, type Prices, startComparison } from "./saving.ts";
@@ -36,11 +36,8 @@ export function priceOfCall(
 
 export async function pricesFor(tenant: TenantConfig, { owner, turns, compactions }: ThreadReport): Promise<PriceList> {
   const prices: PriceList = { turns: new Map(), calls: new Map() };
-  const [preset] = tenant.upstreams.flatMap(({ name, url }) => {
-    const provider = providerOf(url);
-    return provider ? [{ upstream: name, model: PRESETS[provider].cheapModel }] : [];
-  });
-  const cheap = policyFor(tenant, owner).summarizers?.[0] ?? preset;
+  const [first] = summarizersOf(tenant.upstreams, policyFor(tenant, owner));
+  const cheap = first && { upstream: first.upstream.name, model: first.model };
   for (const model of new Set(turns.map((turn) => turn.model))) {
     prices.turns.set(model, {
       model: await priceOfCall(tenant, owner, { model }),

@@ -20,13 +20,16 @@ export interface Summarized extends Pick<Compaction, "outcome" | "calls"> {
   retryAfter?: number;
 }
 
-export function notesFor(policy: Policy, pins: string[], fromWebhook?: string): DraftOptions["notes"] {
-  const notes = {
-    "Pinned by the operator": pins.join("\n\n"),
-    Reminder: policy.reminder,
-    "Added by the operator": fromWebhook,
-  };
-  return Object.entries(notes).flatMap(([title, text]): [string, string][] => (text ? [[title, text]] : []));
+/** The sections that follow the ledger, in their order. */
+export const NOTE_TITLES = { pins: "Pinned by the operator", reminder: "Reminder", webhook: "Added by the operator" };
+
+export function notesFor(policy: Policy, pins: string[], fromWebhook = ""): DraftOptions["notes"] {
+  const notes: DraftOptions["notes"] = [
+    [NOTE_TITLES.pins, pins.join("\n\n")],
+    [NOTE_TITLES.reminder, policy.reminder ?? ""],
+    [NOTE_TITLES.webhook, fromWebhook],
+  ];
+  return notes.filter(([, text]) => text);
 }
 
 /** With no summarizer, or no budget left for one, the ledger-only checkpoint is the result and no failure. */

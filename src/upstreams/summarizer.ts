@@ -43,6 +43,15 @@ function link(upstreams: Upstream[], model: CheapModel): Link[] {
   return upstream && (upstream.key || !upstream.pass_credential) ? [{ ...model, upstream }] : [];
 }
 
+/** The policy's summarizers, or else the cheap model of the first upstream that is a preset. */
+export function summarizersOf(upstreams: Upstream[], policy: Policy): Link[] {
+  const defaults = upstreams.flatMap(({ name, url }) => {
+    const provider = providerOf(url);
+    return provider ? link(upstreams, { upstream: name, model: PRESETS[provider].cheapModel }) : [];
+  });
+  return policy.summarizers?.flatMap((model) => link(upstreams, model)) ?? defaults.slice(0, 1);
+}
+
 /** The summarizers of one tenant, tried in order for one checkpoint. */
 export class Summarizer {
   readonly calls: ModelCall[] = [];
@@ -55,13 +64,9 @@ export class Summarizer {
 
   constructor(tenant: { id: string; upstreams: Upstream[] }, policy: Policy) {
     const { upstreams } = tenant;
-    const defaults = upstreams.flatMap(({ name, url }) => {
-      const provider = providerOf(url);
-      return provider ? link(upstreams, { upstream: name, model: PRESETS[provider].cheapModel }) : [];
-    });
     this.#tenantId = tenant.id;
     this.#policy = policy;
-    this.#chain = policy.summarizers?.flatMap((model) => link(upstreams, model)) ?? defaults.slice(0, 1);
+    this.#chain = summarizersOf(upstreams, policy);
     this.#vision = policy.auxiliary?.vision ? link(upstreams, { model: policy.auxiliary.vision })[0] : undefined;
   }
 

@@ -1,36 +1,66 @@
-import { OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
+// OpenAPI 3.1 takes JSON Schema as it is, which zod writes.
 import * as z from "zod";
+import type { Json } from "../../base/json.ts";
 import { errorSchema, type Operation } from "./schemas/common.ts";
 import { operations } from "./schemas/index.ts";
 
-function json(schema: z.ZodType): Record<string, { schema: z.ZodType }> {
-  return { "application/json": { schema } };
+function schemaOf(schema: z.ZodType, io: "input" | "output"): z.core.JSONSchema.BaseSchema {
+  const { $schema: _, ...rest } = z.toJSONSchema(schema, { io, unrepresentable: "any" });
+  return rest;
 }
 
-function routeOf(operationId: string, { method, path, summary, access, query, body, reply }: Operation): RouteConfig {
-  const params = z.object(Object.fromEntries([...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()])));
-  const content = reply instanceof z.ZodType ? json(reply) : Object.fromEntries(reply.map((type) => [type, {}]));
+function json(schema: z.ZodType, io: "input" | "output"): Json {
+  return { "application/json": { schema: schemaOf(schema, io) } };
+}
+
+function parametersOf({ path, query }: Operation): Json[] {
+  const inPath = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({
+    name,
+    in: "path",
+    required: true,
+    schema: { type: "string" },
+  }));
+  const { properties = {}, required = [] } = query ? schemaOf(query, "input") : {};
+  const inQuery = Object.entries(properties).map(([name, schema]) => ({
+    name,
+    in: "query",
+    required: required.includes(name),
+    schema,
+  }));
+  return [...inPath, ...inQuery];
+}
+
+function describe(operationId: string, operation: Operation): Json {
+  const { summary, access, body, reply } = operation;
+  const content =
+    reply instanceof z.ZodType ? json(reply, "output") : Object.fromEntries(reply.map((type) => [type, {}]));
   return {
     operationId,
-    method,
-    path,
     summary,
     security: access === "operator" ? [{ operator: [] }] : [{ operator: [] }, { admin: [] }],
-    request: { params, query, body: body && { content: json(body) } },
+    parameters: parametersOf(operation),
+    requestBody: body && { content: json(body, "input") },
     responses: {
       200: { description: "Done", content },
-      default: { description: "Refused", content: json(errorSchema) },
+      default: { description: "Refused", content: json(errorSchema, "output") },
     },
   };
 }
 
-export function openApiDocument(): object {
-  const app = new OpenAPIHono();
-  const bearers = { operator: "FOLDGATE_ADMIN_TOKEN", admin: "An admin key (fga_...) of the tenant in the path" };
-  for (const [name, description] of Object.entries(bearers)) {
-    app.openAPIRegistry.registerComponent("securitySchemes", name, { type: "http", scheme: "bearer", description });
+export function openApiDocument(): Json {
+  const paths: Record<string, Json> = {};
+  for (const [name, operation] of Object.entries<Operation>(operations)) {
+    paths[operation.path] = { ...paths[operation.path], [operation.method]: describe(name, operation) };
   }
-  for (const [name, operation] of Object.entries(operations))
-    app.openAPIRegistry.registerPath(routeOf(name, operation));
-  return app.getOpenAPI31Document({ openapi: "3.1.0", info: { title: "Foldgate admin API", version: "1" } });
+  const bearer = (description: string): Json => ({ type: "http", scheme: "bearer", description });
+  const securitySchemes = {
+    operator: bearer("FOLDGATE_ADMIN_TOKEN"),
+    admin: bearer("An admin key (fga_...) of the tenant in the path"),
+  };
+  return {
+    openapi: "3.1.0",
+    info: { title: "Foldgate admin API", version: "1" },
+    paths,
+    components: { securitySchemes },
+  };
 }

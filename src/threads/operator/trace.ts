@@ -11,6 +11,7 @@ import { itemsOf, type Segment } from "../archive.ts";
 import { allCheckpoints, loadCheckpoint, type StoredCheckpoint } from "../checkpoints.ts";
 import type { Position } from "../history.ts";
 import type { Store } from "../store.ts";
+import { NOTE_TITLES } from "../summarize.ts";
 import { latestOf, turnsSince } from "../turns.ts";
 import { swapTimes } from "./facts.ts";
 import { roleOf, textOf } from "./items.ts";
@@ -20,9 +21,9 @@ const MAX_ENTERED = 20;
 const CONTEXT_CHARACTERS = 100;
 /** The sections that follow the ledger, last first. */
 const NOTES = [
-  ["\n\n## Added by the operator\n", "reminder"],
-  ["\n\n## Reminder\n", "reminder"],
-  ["\n\n## Pinned by the operator\n", "pin"],
+  [`\n\n## ${NOTE_TITLES.webhook}\n`, "reminder"],
+  [`\n\n## ${NOTE_TITLES.reminder}\n`, "reminder"],
+  [`\n\n## ${NOTE_TITLES.pins}\n`, "pin"],
 ] as const;
 
 type Place = Trace["checkpoints"][number]["parts"][number];
