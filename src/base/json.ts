@@ -33,9 +33,9 @@ export function parseExact(text: string): unknown {
 }
 
 /** The value of JSON text, or undefined when it is not JSON. */
-export function tryParse(text: string, parse: (text: string) => unknown = JSON.parse): unknown {
+export function tryParse(text: string): unknown {
   try {
-    return parse(text);
+    return parseExact(text);
   } catch {
     return undefined;
   }

@@ -4,7 +4,7 @@ import { waitUntil } from "cloudflare:workers";
 import { Buffer } from "node:buffer";
 import { isRefusal } from "../base/errors.ts";
 import { EventSplitter, eventData, formatEvent } from "../base/events.ts";
-import { asObject, isObject, type Json, parseExact, tryParse } from "../base/json.ts";
+import { asObject, isObject, type Json, tryParse } from "../base/json.ts";
 import type { Amendment, Dialect, EventEditor, Usage } from "../dialects/dialect.ts";
 import { findUsage } from "../dialects/find-usage.ts";
 import { errorIn, type Rejection, rejectionOf } from "../upstreams/rejections.ts";
@@ -70,7 +70,7 @@ class Relay {
       const out: Uint8Array[] = [];
       for (const bytes of splitter.push(read.value)) {
         const data = opening || editor ? eventData(bytes) : "";
-        const event = data ? tryParse(data, parseExact) : undefined;
+        const event = data ? tryParse(data) : undefined;
         if (!isObject(event)) {
           out.push(...(data ? flush(editor) : []), bytes);
           continue;

@@ -1,7 +1,7 @@
 // A request's way, for every dialect.
 
 import { waitUntil } from "cloudflare:workers";
-import { asObject, isObject, type Json, parseExact, tryParse } from "../base/json.ts";
+import { asObject, isObject, type Json, tryParse } from "../base/json.ts";
 import { weigh } from "../compaction/cut.ts";
 import { limitsFor } from "../compaction/limits.ts";
 import type { Amendment, Dialect, Usage } from "../dialects/dialect.ts";
@@ -62,7 +62,7 @@ class Turn {
       );
     }
     const bytes = await readWhole(response);
-    const reply = amendment || bytes.length < ERROR_BYTES ? tryParse(bytes.toString(), parseExact) : undefined;
+    const reply = amendment || bytes.length < ERROR_BYTES ? tryParse(bytes.toString()) : undefined;
     const error = response.ok ? errorIn(asObject(reply)) : bytes.toString("utf8", 0, ERROR_BYTES);
     if (error !== undefined) {
       const rejection = rejectionOf(response.status, error);
@@ -145,7 +145,10 @@ class Turn {
 
   /** The reply does not depend on this. If it fails, the next request brings the same items again. */
   async #record(usage: Usage): Promise<void> {
-    if (!this.#recorded) await this.#keeper.record({ turn: this.#turn(usage) }).catch(() => undefined);
+    if (this.#recorded) return;
+    // The reply goes out first, where the thread's object shares a process with the Worker.
+    await scheduler.wait(1);
+    await this.#keeper.record({ turn: this.#turn(usage) }).catch(() => undefined);
   }
 }
 
