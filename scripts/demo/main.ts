@@ -13,7 +13,7 @@ import { MODEL, SUMMARIZER, startStandIn } from "./stand-in.ts";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
 const tenant = { tenant: "default" };
-const FILES = 34;
+const FILES = 48;
 /** Made up, so that the console has amounts to show. */
 const PRICES = [
   { match: SUMMARIZER, price: { input: 0.1, output: 0.4 } },
@@ -83,7 +83,7 @@ The gateway is the real one. The provider is a local stand-in, not a model: it a
 and writes its summaries by rule. Token counts are estimates. No key is used, and nothing leaves this machine.`);
 
 const files = filesToRead();
-const provider = await startStandIn(files);
+const provider = await startStandIn(files, { steps: 30, tokens: 0.75 * TRIGGER });
 const gateway = await startGateway(root, provider.url);
 const interrupted = new Promise((resolve) => {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, resolve);

@@ -22,7 +22,11 @@ function summarize(body: Json): string {
   return `data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`;
 }
 
-export async function startStandIn(paths: string[]): Promise<{ url: string; close(): void }> {
+/** It stops reading after `steps`, once the context has grown to `tokens` again. */
+export async function startStandIn(
+  paths: string[],
+  enough: { steps: number; tokens: number },
+): Promise<{ url: string; close(): void }> {
   let step = 0;
   let previous = { text: "", tokens: 0 };
 
@@ -32,7 +36,7 @@ export async function startStandIn(paths: string[]): Promise<{ url: string; clos
     const tokens = estimateTokens(text);
     const cached_tokens = text.startsWith(previous.text) ? previous.tokens : 0;
     previous = { text, tokens };
-    const path = paths[step++];
+    const path = ++step > enough.steps && tokens > enough.tokens ? undefined : paths[step - 1];
     const item = path
       ? { type: "function_call", call_id: `call_${step}`, name: "read_file", arguments: JSON.stringify({ path }) }
       : { type: "message", role: "assistant", content: [{ type: "output_text", text: "I have read them all." }] };

@@ -34,7 +34,7 @@ function describe(trace: Trace): string {
   return paragraphs(
     `${count(matches, "item")} of the thread ${matches === 1 ? "holds" : "hold"} the phrase.`,
     table(
-      entered.map(({ number, role, excerpt }) => ({ item: number, role, text: excerpt })),
+      entered.map(({ number, role, excerpt }) => ({ item: number, role, text: excerpt.replace(/\s+/g, " ") })),
       "",
     ),
     table(rows, ""),

@@ -4,6 +4,7 @@ import { basename, dirname, join } from "node:path";
 import type { Command } from "commander";
 import { invalid } from "../../base/errors.ts";
 import type { Reply } from "../../routes/admin/schemas/index.ts";
+import { TOKEN_PREFIX } from "../../sealing/item-token.ts";
 import { call } from "../admin/api.ts";
 import { auditedCommand, examples, type Flags, open, reasonOf } from "../admin/command.ts";
 import { count, note, save, show } from "../output.ts";
@@ -35,7 +36,7 @@ function opener(flags: UnsealFlags, opened: Map<string, Promise<Reply<"unseal">>
 /** Under the copy's own id, where the client finds it. */
 function besideOriginal(path: string, oldId: string, id: string): string {
   if (path === "-") throw invalid("Name the copy with --out.");
-  const name = basename(path);
+  const name = basename(path, ".zst");
   const isNamedById = id !== oldId && name.includes(oldId);
   return join(dirname(path), isNamedById ? name.replace(oldId, id) : `${name.replace(/\.jsonl$/, "")}.unsealed.jsonl`);
 }
@@ -58,6 +59,8 @@ async function unseal(path: string, flags: UnsealFlags): Promise<void> {
     lines.push(`${line.replaceAll(`:"${log.id}"`, `:"${id}"`)}\n`);
   }
   for (const text of log.notes) note(text);
+  const left = lines.flatMap((line, at) => (line.includes(`${TOKEN_PREFIX}eyJ`) ? [at + 1] : []));
+  if (left.length > 0) note(`Left sealed, as it stands where no client keeps a summary: record ${left.join(", ")}.`);
   if (!isChanged) {
     const result = { items: 0, path: null, thread: log.id };
     return show(flags, result, () => "This log holds no summary item of Foldgate's, so it resumes anywhere as it is.");

@@ -19,7 +19,7 @@ function findRollout(id: string, near: string): string {
   const home = /^(.*)[\\/](?:archived_)?sessions[\\/]/.exec(resolve(near))?.[1];
   const folder = home ?? dirname(near);
   const names = readdirSync(folder, { recursive: home !== undefined, encoding: "utf8" });
-  const name = names.find((one) => one.endsWith(`-${id}.jsonl`));
+  const name = names.find((one) => one.replace(/\.zst$/, "").endsWith(`-${id}.jsonl`));
   if (name) return join(folder, name);
   throw invalid(`${near} is a fork, and needs the rollout of thread ${id}. That is not in ${folder}.`);
 }

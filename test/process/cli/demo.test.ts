@@ -17,11 +17,11 @@ test("the demo folds, shows one item sealed and in plaintext, and leaves the con
 
   expect(output).toContain("a local stand-in, not a model");
   expect(output.match(/── folded/g)?.length).toBeGreaterThanOrEqual(2);
-  const checkpoint = /│ fg1\.[^]*for checkpoint (cmp_\w+)/.exec(output)?.[1];
+  const checkpoint = /│ fg1\..*for checkpoint (cmp_\w+)/s.exec(output)?.[1];
   expect(output).toMatch(
     new RegExp(`foldgate:ledger ${checkpoint}[^]*never push[^]*plaintext.disclosed\n.*${checkpoint}`),
   );
-  const [, query, recalled] = /searches for "(\w+)"([^]*)/.exec(output) ?? [];
+  const [, query, recalled] = /searches for "(\w+)"(.*)/s.exec(output) ?? [];
   expect(recalled).toContain(query);
 
   const [, url, thread, token] = /(http:\S+)\/console#\/default\/threads\/(\S+)\?token=(\w+)/.exec(output) ?? [];

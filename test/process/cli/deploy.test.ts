@@ -6,14 +6,19 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { createShell } from "../../support/command.ts";
-import { serve } from "../../support/process.ts";
+import { serve, startGateway } from "../../support/process.ts";
 
 vi.setConfig({ testTimeout: 400_000 });
 
 const RECORD = ".foldgate/cloudflare/foldgate/deployment.json";
 
 async function start() {
-  const account = { secrets: undefined as Record<string, string> | undefined, isDown: false, uploads: [] as any[] };
+  const account = {
+    secrets: undefined as Record<string, string> | undefined,
+    isDown: false,
+    onSecret: async () => {},
+    uploads: [] as any[],
+  };
   const calls: string[] = [];
   const ok = (result: unknown) => Response.json({ success: true, errors: [], messages: [], result });
   const error = (status: number, code: number) =>
@@ -30,6 +35,12 @@ async function start() {
       account.secrets ??= {};
       for (const { type, name, text } of metadata.bindings) if (type === "secret_text") account.secrets[name] = text;
       return ok({ id: "foldgate", deployment_id: "0".repeat(32) });
+    }
+    if (route === "PUT /scripts/foldgate/secrets" && account.secrets) {
+      const { name, text }: any = await request.json();
+      account.secrets[name] = text;
+      await account.onSecret();
+      return ok({ name, type: "secret_text" });
     }
     if (route.endsWith("/subdomain")) return ok({ enabled: true, previews_enabled: false });
     if (route === "GET /scripts/foldgate/secrets" && account.secrets) {
@@ -60,7 +71,7 @@ test("a dry run calls nothing and saves nothing, and plain wrangler takes the pr
   const { shell, env, calls } = await start();
   const { code, stdout, stderr } = await shell.attempt("deploy --dry-run --json");
   expect({ code, result: JSON.parse(stdout) }).toEqual({ code: 0, result: { name: "foldgate", dry_run: true } });
-  expect(stderr).toMatch(/THREADS[^]*TENANTS/);
+  expect(stderr).toMatch(/THREADS.*TENANTS/s);
   expect(existsSync(join(shell.folder, ".foldgate"))).toBe(false);
 
   const plain = await promisify(execFile)(
@@ -71,7 +82,7 @@ test("a dry run calls nothing and saves nothing, and plain wrangler takes the pr
       env: { ...env, PATH: process.env.PATH, HOME: shell.folder },
     },
   );
-  expect(plain.stdout).toMatch(/THREADS[^]*TENANTS/);
+  expect(plain.stdout).toMatch(/THREADS.*TENANTS/s);
   expect(calls).toEqual([]);
 });
 
@@ -98,4 +109,28 @@ test("when it cannot learn which secrets are set, it deploys nothing", async () 
   account.isDown = true;
   expect(await shell.fail("deploy")).toContain("Nothing was deployed");
   expect(calls).toEqual(["GET /scripts/foldgate/secrets"]);
+});
+
+test("a deployed Worker's master key is rotated from the saved copy, and only when that copy is whole", async () => {
+  const { shell, account } = await start();
+  await shell.run("deploy");
+  const oldKey = account.secrets?.FOLDGATE_MASTER_KEYS;
+  const worker = await startGateway({ folder: join(shell.folder, "objects"), variables: account.secrets });
+  onTestFinished(() => worker.close());
+  account.onSecret = () => worker.restart(account.secrets);
+  const record = { ...JSON.parse(shell.read(RECORD)), urls: [worker.url] };
+  const operator = shell.withEnv({ FOLDGATE_URL: worker.url });
+
+  const stale = { ...record.secrets, FOLDGATE_MASTER_KEYS: "A".repeat(43) };
+  shell.write(RECORD, JSON.stringify({ ...record, secrets: stale }));
+  await operator.run("tenant create acme");
+  expect(await operator.fail("master-key rotate")).toContain("does not hold the master keys");
+  expect(account.secrets?.FOLDGATE_MASTER_KEYS).toBe(oldKey);
+
+  shell.write(RECORD, JSON.stringify(record));
+  expect((await operator.json("master-key rotate")).data).toMatchObject([{ tenant: "acme", state: "rewrapped" }]);
+  expect((await operator.json("master-key retire")).data).toMatchObject([{ tenant: "acme", state: "current" }]);
+  expect(account.secrets?.FOLDGATE_MASTER_KEYS).not.toContain(oldKey);
+  expect(JSON.parse(shell.read(RECORD)).secrets).toEqual(account.secrets);
+  await operator.run("key create alice -t acme");
 });
