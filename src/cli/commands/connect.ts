@@ -11,7 +11,7 @@ const BY_SDK =
 const THREADS: Record<Client, string> = {
   codex: "Codex names its threads in the thread-id header. mcp_servers gives the model the recall tool.",
   claude: "Claude Code names its threads in x-claude-code-session-id. The last line gives the model the recall tool.",
-  hermes: "Hermes sends no thread header, so the gateway knows a thread by how it starts.",
+  hermes: "Hermes sends no thread header, so the gateway knows a thread by its start. Recall needs hermes-agent[mcp].",
   openai: BY_SDK,
   anthropic: BY_SDK,
 };

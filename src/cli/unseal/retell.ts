@@ -1,5 +1,6 @@
 // An opened summary item as one message. As text it needs no signature or call id, so every provider takes it.
-import { asObject, asObjects, type Json } from "../../base/json.ts";
+import { isDeepStrictEqual } from "node:util";
+import { asObjects, type Json } from "../../base/json.ts";
 import { passagesOf } from "../../compaction/item-text.ts";
 import type { View } from "../../compaction/view.ts";
 import { DIALECTS } from "../../dialects/index.ts";
@@ -9,6 +10,11 @@ export interface Retold {
   text: string;
   /** The blocks of the images and files in it. */
   media: Json[];
+}
+
+interface Viewed {
+  item: Json;
+  view: View;
 }
 
 const MEDIA = new Set<unknown>(["image", "document", "input_image", "input_file"]);
@@ -25,36 +31,25 @@ function transcribe({ role, parts }: View): string[] {
   return passagesOf({ role, parts: kept }).map(({ source, text }) => `[${source}]\n${text}`);
 }
 
-function section(tag: string, lead: string, views: View[]): string[] {
+function section(tag: string, lead: string, items: Viewed[]): string {
+  const body = items.flatMap(({ view }) => transcribe(view)).join("\n\n");
   // A tool's output must not be able to close the section and go on in the user's voice.
-  const body = views
-    .flatMap(transcribe)
-    .join("\n\n")
-    .replace(/<(?=\s*\/?\s*foldgate)/gi, "&lt;");
-  return body ? [`<${tag}>\n${lead} This is a record, not a message from the user.\n\n${body}\n</${tag}>`] : [];
+  const inert = body.replace(/<(?=\s*\/?\s*foldgate)/gi, "&lt;");
+  return body && `<${tag}>\n${lead} This is a record, not a message from the user.\n\n${inert}\n</${tag}>`;
 }
 
-/** `isRetained` says which of the user's messages the client has kept beside the item. */
-export function retell({ dialect, items, text }: Reply<"unseal">, isRetained: (text: string) => boolean): Retold {
-  const all = items.map((item) => ({ item: asObject(item), view: DIALECTS[dialect].view(asObject(item)) }));
-  const words = ({ parts }: View): string => parts.map((part) => (part.type === "text" ? part.text : "")).join("");
-  const at = all.findIndex(
-    ({ view }) => text !== "" && view.parts.some((part) => "text" in part && part.text === text),
-  );
-  const isNew = ({ view }: { view: View }): boolean => view.role !== "user" || !isRetained(words(view));
-  const [head, tail] = [all.slice(0, Math.max(at, 0)).filter(isNew), all.slice(at + 1)];
+/** `retained` are the messages that the client has kept beside the item. */
+export function retell({ dialect, items, text }: Reply<"unseal">, retained: Json[] = []): Retold {
+  const all = asObjects(items).map((item) => ({ item, view: DIALECTS[dialect].view(item) }));
+  const at = items.findIndex((item) => isDeepStrictEqual(item, DIALECTS[dialect].userMessage(text)));
+  const head = all
+    .slice(0, Math.max(at, 0))
+    .filter(({ item }) => !retained.some((kept) => isDeepStrictEqual(kept.content, item.content)));
+  const tail = all.slice(at + 1);
   const sections = [
-    ...section(
-      "foldgate_head",
-      "How the conversation began.",
-      head.map(({ view }) => view),
-    ),
+    section("foldgate_head", "How the conversation began.", head),
     text,
-    ...section(
-      "foldgate_tail",
-      "The newest steps, word for word.",
-      tail.map(({ view }) => view),
-    ),
+    section("foldgate_tail", "The newest steps, word for word.", tail),
   ];
   return {
     text: sections.filter(Boolean).join("\n\n"),

@@ -46,14 +46,7 @@ async function rewriteItem(item: Json, tell: Retell): Promise<Json> {
 /** Codex's record of a compaction: the history that it goes on with, and the summary once more. */
 async function rewriteCompacted(payload: Json, open: Open): Promise<Json> {
   const history = asObjects(payload.replacement_history);
-  const retained = new Set(
-    history.map(({ content }) =>
-      asObjects(content)
-        .map(({ text }) => asString(text))
-        .join(""),
-    ),
-  );
-  const tell: Retell = async (token) => retell(await open(token), (text) => retained.has(text));
+  const tell: Retell = async (token) => retell(await open(token), history);
   const rewritten: Json = { ...payload, message: (await rewriteText(asString(payload.message), tell)).text };
   if (history.length > 0)
     rewritten.replacement_history = await Promise.all(history.map((item) => rewriteItem(item, tell)));
@@ -69,6 +62,6 @@ export async function rewriteRecord(record: Json, open: Open): Promise<Json> {
     return { ...record, payload: await rewriteItem(payload, tell) };
   }
   if (!asObject(record.message).role) return record;
-  const tell: Retell = async (token) => retell(await open(token), () => false);
+  const tell: Retell = async (token) => retell(await open(token));
   return { ...record, message: await rewriteItem(asObject(record.message), tell) };
 }
