@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { json } from "../support/harness.ts";
+import { SUMMARY } from "../support/upstream/index.ts";
 import { launchClaudeCode } from "./claude-code.ts";
 import { FINISHED, TASK, useJobs } from "./job.ts";
 
@@ -26,16 +28,18 @@ test("Claude Code is compacted without knowing it, and continues later", async (
 
 test("Claude Code's /compact is answered by the cheap model, with its focus text", async () => {
   const { job, claude } = await start(100_000);
-  job.read(12);
+  job.read(8);
   await claude(TASK);
-  for (const focus of ["the first parts", "the later parts"]) {
+  for (const focus of ["the sealed parts", "the plaintext parts"]) {
+    const sealed = focus.includes("sealed");
+    if (!sealed) await json(job.admin("POST", "/plaintext", { reason: "A look at the summary" }));
     expect(compactionsIn((await claude(`/compact keep ${focus}`, "--continue")).events)).toEqual(["manual"]);
     expect(job.upstream.summaryRequests.at(-1)?.raw).toContain(`keep ${focus}`);
-    job.read(12);
+    job.read(8);
     expect((await claude("Read on.", "--continue")).answer).toBe(FINISHED);
+    expect(JSON.stringify(job.sent.at(-1)?.body)).toContain(sealed ? "fg1." : SUMMARY);
   }
   job.expectCompacted(2);
-  expect(JSON.stringify(job.sent.at(-1)?.body)).toContain("fg1.");
 });
 
 test("Claude Code's auto-compact is answered by the cheap model", async () => {

@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { json } from "../support/harness.ts";
+import { SUMMARY } from "../support/upstream/index.ts";
 import { codexConfig, codexShell, launchCodex } from "./codex.ts";
 import { FINISHED, type Job, TASK, useJobs } from "./job.ts";
 
@@ -30,11 +32,13 @@ describe.each(["a-model-unknown-to-codex", "gpt-5.6-sol"])("Codex with %s", (mod
     expect(await codex("resume", thread, "Read one more.")).toMatchObject({ thread, answer: FINISHED });
     job.expectCompacted(3);
 
+    await json(job.admin("POST", "/plaintext", { reason: "A look at the summary" }));
     job.readThrough(1);
     const fork = await codex("fork", thread, "Go on in a fork.");
     expect(fork.answer).toBe(FINISHED);
     expect(fork.thread).not.toBe(thread);
     job.expectCompacted(4);
+    expect(JSON.stringify(job.sent.at(-1)?.body)).toContain(SUMMARY);
     for (const words of ["Read one more.", "Go on in a fork."])
       expect(job.upstream.requests.at(-1)?.raw).toContain(words);
   });

@@ -20,8 +20,22 @@ describe.skipIf(!process.env.FOLDGATE_TEST_LLAMA)("llama.cpp (set FOLDGATE_TEST_
     const spare = await serve(() => new Response());
     spare.close();
     url = spare.url;
-    const args = ["--model", LLAMA_MODEL, "--host", "127.0.0.1", "--port", new URL(url).port, "--ctx-size", "8192"];
-    const server = spawn(LLAMA_SERVER, [...args, "--seed", "1", "--threads", "1"], { env: {}, stdio: "ignore" });
+    const args = [
+      "--model",
+      LLAMA_MODEL,
+      "--host",
+      "127.0.0.1",
+      "--port",
+      new URL(url).port,
+      "--ctx-size",
+      "8192",
+      "--threads",
+      "1",
+    ];
+    const server = spawn(LLAMA_SERVER, [...args, "--temp", "0", "--repeat-penalty", "1.2"], {
+      env: {},
+      stdio: "ignore",
+    });
     stop = () => server.kill();
     await until(() =>
       fetch(`${url}/health`).then(
@@ -37,28 +51,29 @@ describe.skipIf(!process.env.FOLDGATE_TEST_LLAMA)("llama.cpp (set FOLDGATE_TEST_
     await gateway.close();
   });
 
-  test.each(DIALECTS)("a %s thread goes on through two compactions", { timeout: 900_000 }, async (dialect) => {
+  test.each(DIALECTS)("a %s thread is folded and goes on", { timeout: 1_800_000 }, async (dialect) => {
     const tenant = await gateway.setUp();
-    const policy = {
-      trigger_tokens: 1_500,
-      max_wait_seconds: 600,
-      summarizers: [{ model: "smollm2", window_tokens: 8_192 }],
-    };
+    const summarizers = [{ model: "smollm2", window_tokens: 8_192, timeout_seconds: 600 }];
+    // A short prompt and a short answer keep this quick on one core.
+    const instructions = "Say in one sentence what the conversation is about.";
+    const policy = { trigger_tokens: 1_000, max_wait_seconds: 600, summarizers, instructions };
     await json(tenant.admin("PUT", "", { upstreams: [{ name: "local", url: `${url}/v1` }], policy }));
-    const limit = { [dialect === "responses" ? "max_output_tokens" : "max_tokens"]: 24 };
-    const body = requestBody(dialect, [], { model: "smollm2", tools: undefined, stream: true, ...limit });
+    const limit = { [dialect === "responses" ? "max_output_tokens" : "max_tokens"]: 16 };
+    const notes = [1, 2, 3, 4].flatMap((n) => [user(`Read me note ${n}.`), reply(filler(250, `Note ${n}`))]);
+    const body = requestBody(dialect, notes, { model: "smollm2", tools: undefined, stream: true, ...limit });
 
-    const checkpoints = new Set<string>();
-    for (let turn = 0; turn < 30 && checkpoints.size < 2; turn++) {
-      append(dialect, body, user(`${filler(250, `Note ${turn}`)}\nWhat is this note about?`));
-      const response = await tenant.post(dialect, body);
+    const checkpoints = [];
+    for (const question of ["What were the notes about?", "What is the capital of France?"]) {
+      const response = await tenant.post(dialect, append(dialect, body, user(question)));
       const text = (await events(response)).map(textOf).join("");
       expect(text).toMatch(/\w/);
       append(dialect, body, reply(text));
-      const checkpoint = response.headers.get("x-foldgate-checkpoint");
-      if (checkpoint) checkpoints.add(checkpoint);
+      checkpoints.push(response.headers.get("x-foldgate-checkpoint"));
     }
-    expect(checkpoints.size).toBe(2);
-    console.log(gateway.logs.join("\n"));
+    expect(checkpoints).toEqual([expect.stringMatching(/^cmp_/), checkpoints[0]]);
+    const logged = await until(() =>
+      gateway.logs.find((line) => line.includes(tenant.name) && line.includes('"compaction"')),
+    );
+    expect(JSON.parse(logged)).toMatchObject({ outcome: "summarized", checkpoint: checkpoints[0] });
   });
 });

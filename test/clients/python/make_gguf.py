@@ -24,7 +24,9 @@ def tensors():
             yield name, (halves.astype(np.uint32) << 16).view(np.float32).reshape(entry["shape"])
 
 
-config, tokenizer, chat = (json.loads(download(f"{name}.json").read_text()) for name in ("config", "tokenizer", "tokenizer_config"))
+config, tokenizer, chat = (
+    json.loads(download(f"{name}.json").read_text()) for name in ("config", "tokenizer", "tokenizer_config")
+)
 out = gguf.GGUFWriter(sys.argv[1], "llama")
 out.add_block_count(config["num_hidden_layers"])
 out.add_context_length(config["max_position_embeddings"])
@@ -52,7 +54,8 @@ for name, values in tensors():
         # llama.cpp rotates neighbouring pairs of a head's dimensions, where the original pairs its two halves.
         half = config["hidden_size"] // config["num_attention_heads"] // 2
         values = values.reshape(-1, 2, half, values.shape[1]).swapaxes(1, 2).reshape(values.shape)
-    out.add_tensor(names.get_name(name, try_suffixes=[".weight"]), values.astype(np.float16) if values.ndim == 2 else values)
+    kind = gguf.GGMLQuantizationType.Q8_0 if values.ndim == 2 else gguf.GGMLQuantizationType.F32
+    out.add_tensor(names.get_name(name, try_suffixes=[".weight"]), gguf.quantize(values, kind), raw_dtype=kind)
 
 out.write_header_to_file()
 out.write_kv_data_to_file()
