@@ -1,5 +1,5 @@
 // Gets a checkpoint for a request that cannot go on without one, and prepares one for a thread that soon will not.
-import { type Cut, weigh } from "../compaction/cut.ts";
+import { type Cut, cutAt, weigh } from "../compaction/cut.ts";
 import { decide, forcedCut, isOverCeiling, nextCut, overflowCut } from "../compaction/decide.ts";
 import { sum } from "../compaction/outline.ts";
 import { isArchived } from "./archive.ts";
@@ -33,7 +33,7 @@ function orderFor(history: History, visit: Visit, known: Known, cut: Cut): Order
   const canVeto = !isOverCeiling(history.outline, limits, known);
   return {
     site: siteOf(history, dialect, cut, known),
-    base: (known.prepared ?? known.applied)?.id,
+    base: (known.ready && known.ready.at < cut.at ? known.prepared : known.applied)?.id,
     limits,
     instructions,
     canVeto,
@@ -67,8 +67,11 @@ function wantedCut(visit: Visit, need: Need, known: Known, made: number): Cut | 
     return decide(outline, limits, known) === "wait" ? nextCut(outline, limits, known) : undefined;
   if ((known.prepared?.seq ?? 0) > made) return undefined;
   const { active, ready } = known;
-  if (need.reason === "asked")
-    return answersAsk(visit, known, need.focus) ? undefined : forcedCut(outline, limits, ready ?? active);
+  if (need.reason === "asked") {
+    const cut = answersAsk(visit, known, need.focus) ? undefined : forcedCut(outline, limits, active);
+    // A prepared checkpoint that will not do is made again where it is, and its tail stays.
+    return cut && ready && cut.at < ready.at ? cutAt(outline, ready.at) : cut;
+  }
   const halved = ready && weigh(outline, ready).tokens <= weigh(outline, active).tokens / 2;
   return halved ? undefined : overflowCut(outline, limits, known);
 }

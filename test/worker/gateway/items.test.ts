@@ -124,6 +124,18 @@ describe("POST /v1/responses/compact", () => {
     expect((await compact(t, history()))[0].encrypted_content).toMatch(/^This is a ledger-only checkpoint/);
   });
 
+  it("answers a retry from the same checkpoint, or keeps the tail where it has to try the summarizer again", async () => {
+    const t = await setUp({ tail_tokens: 300 });
+    t.upstream.summarize({ fault: 500 });
+    const items = [];
+    for (let attempt = 0; attempt < 3; attempt++) items.push(...(await compact(t, history())));
+    expect([new Set(items.map((item) => item.id.slice(0, 36))).size, t.upstream.summaryRequests.length]).toEqual([
+      2, 2,
+    ]);
+    await json(go(t, [items[2], next]));
+    expect([count(last(t).raw, SUMMARY), count(last(t).raw, "step 7 0:")]).toEqual([1, 1]);
+  });
+
   it("drops what the item covers, keeps fresh context, and takes the current system prompt", async () => {
     const t = await setUp();
     const environment = (folder: string) => user(`<environment_context>\n<cwd>${folder}</cwd>\n</environment_context>`);
