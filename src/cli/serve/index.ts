@@ -8,6 +8,7 @@ import { fields, print } from "../output.ts";
 import { prepareDefaultTenant } from "./default-tenant.ts";
 import { announce, lockHome } from "./lock.ts";
 import { type Runtime, startRuntime } from "./runtime.ts";
+import { stopRequest } from "./signals.ts";
 
 function wantedPort(): number {
   const text = variable("PORT") ?? "8787";
@@ -74,12 +75,7 @@ export async function serve({ json = false }: { json?: boolean }): Promise<void>
   createHome();
   lockHome();
   let runtime: Runtime | undefined;
-  let isStopping = false;
-  const signalled = new Promise<"signalled">((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
-      process.on(signal, () => (isStopping ? runtime?.stop() : resolve("signalled")));
-    }
-  });
+  const signalled = stopRequest(() => runtime?.stop());
   try {
     for (let outcome = "start"; outcome !== "signalled"; ) {
       const secrets = loadSecrets(secretsPath);
@@ -98,8 +94,6 @@ export async function serve({ json = false }: { json?: boolean }): Promise<void>
       outcome = next;
     }
   } finally {
-    // npm, the launcher and the terminal each pass on one Ctrl-C, which must not count as a second one.
-    setTimeout(() => (isStopping = true), 500).unref();
     await runtime?.stop();
   }
 }

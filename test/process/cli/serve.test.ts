@@ -1,7 +1,7 @@
-import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { createShell } from "../../support/command.ts";
+import { CLI, createShell } from "../../support/command.ts";
 import { json, startUpstream, until } from "../../support/process.ts";
 import { longThread, requestBody } from "../../support/threads.ts";
 
@@ -100,6 +100,15 @@ test("when it is killed, workerd goes too, and the folder can be used again", as
   await until(() => isDown(first.url));
   expect(await shell.fail("tenant list")).toContain("No gateway is running");
   expect((await shell.serve()).key).toBe(first.key);
+});
+
+test("under npm, it stops with the shell that npm runs it in", async () => {
+  const script = `"${process.execPath}" "${CLI}" "$0"; exit`;
+  await using shell = createShell({ npm_lifecycle_script: "foldgate serve" }, ["sh", "-c", script]);
+  const gateway = await shell.serve();
+  await gateway.stop();
+  await until(() => !existsSync(join(shell.folder, ".foldgate/running.json")));
+  expect(await isDown(gateway.url)).toBe(true);
 });
 
 test("it names what keeps it from starting", async () => {
