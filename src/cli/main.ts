@@ -3,10 +3,12 @@ import { isRefusal } from "../base/errors.ts";
 import { note } from "./output.ts";
 import { createProgram } from "./program.ts";
 
-// A reader such as `head` may leave early.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") throw error;
-});
+// A reader such as `head` may leave early, and a terminal may be closed.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE" && error.code !== "EIO") throw error;
+  });
+}
 
 try {
   await (await createProgram(process.argv[2])).parseAsync();

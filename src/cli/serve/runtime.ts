@@ -7,6 +7,7 @@ import { createServer } from "node:net";
 import type { Readable } from "node:stream";
 import { invalid } from "../../base/errors.ts";
 import { homePath, type Secrets } from "../home.ts";
+import { note } from "../output.ts";
 import { packagePath } from "../package.ts";
 import { workerdConfig } from "./config.ts";
 
@@ -71,7 +72,9 @@ export async function startRuntime(wantedPort: number, secrets: Secrets): Promis
     url: `http://${HOST}:${port}`,
     ended,
     async stop() {
-      child.kill(child.killed ? "SIGKILL" : "SIGTERM");
+      const isDraining = !child.killed && child.kill("SIGTERM");
+      if (isDraining) note(`Stopping workerd. Open requests get ${DRAIN_MS / 1000} s to finish.`);
+      else child.kill("SIGKILL");
       const timer = setTimeout(() => child.kill("SIGKILL"), DRAIN_MS);
       await ended;
       clearTimeout(timer);
