@@ -39,7 +39,7 @@ export function limitsFor(policy: Policy, model: string, window = Infinity, aske
     prepare: Math.round(trigger * policy.prepare_ratio),
     trigger,
     ceiling: Math.round(Math.min(trigger * 2, window * 0.9)),
-    tail: policy.strategy === "handoff" ? 0 : budget(policy.tail_tokens, trigger * 0.05),
+    tail: policy.strategy === "handoff" ? 0 : budget(policy.tail_tokens, trigger * 0.04),
     ledger: budget(policy.ledger_tokens, clamp(trigger * 0.12, 300, 40_000)),
     summary: budget(policy.summary_tokens, clamp(trigger * 0.05, 200, 4_000)),
   };

@@ -20,8 +20,8 @@ const SHARES: Record<Section, number> = {
 /** Before any sharing, this much of the budget is there to keep every typed message. */
 const TYPED_FIRST = 0.7;
 /** All else shares no more than this much of a large budget: every token of a ledger is paid for on every turn. */
-const SHARED = 0.6;
-const SMALL_BUDGET = 4_000;
+const SHARED = 0.5;
+const SMALL_BUDGET = 3_600;
 const LONGEST_NOTE = 12_000;
 const LONGEST_INJECTED = 2_000;
 const MAX_COMMANDS = 30;
