@@ -6,8 +6,8 @@ import { createRequire } from "node:module";
 import { createServer } from "node:net";
 import type { Readable } from "node:stream";
 import { invalid } from "../../base/errors.ts";
+import { log } from "../../base/log.ts";
 import { homePath, type Secrets } from "../home.ts";
-import { note } from "../output.ts";
 import { packagePath } from "../package.ts";
 import { workerdConfig } from "./config.ts";
 
@@ -73,7 +73,7 @@ export async function startRuntime(wantedPort: number, secrets: Secrets): Promis
     ended,
     async stop() {
       const isDraining = !child.killed && child.kill("SIGTERM");
-      if (isDraining) note(`Stopping workerd. Open requests get ${DRAIN_MS / 1000} s to finish.`);
+      if (isDraining) log("draining", { seconds: DRAIN_MS / 1000 });
       else child.kill("SIGKILL");
       const timer = setTimeout(() => child.kill("SIGKILL"), DRAIN_MS);
       await ended;

@@ -87,7 +87,7 @@ test("a request under way is finished at a signal", async () => {
   const pending = gateway.as(gateway.key).post("chat", requestBody("chat", longThread(1)));
   await until(() => upstream.requests.length);
   const stopped = gateway.stop();
-  await until(() => gateway.output().includes("Stopping"));
+  await until(() => gateway.output().includes("draining"));
   upstream.release();
   expect((await json(pending)).choices[0].message.content).toBe("Late.");
   expect(await stopped).toBe(0);
