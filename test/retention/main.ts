@@ -18,8 +18,9 @@ const POLICIES = [
 const command = new Command("npm run test:retention --")
   .argument("<folder>", "JSON files, each with `messages` in the Chat Completions format")
   .option("--long", "in place of the rest, join the transcripts into one thread and time recall on it")
+  .option("--unreported", "bill the system prompt and the summary, but hide them from the gateway")
   .parse();
-const { long } = command.opts();
+const { long, unreported } = command.opts();
 const folder = resolve(process.env.INIT_CWD ?? ".", command.args[0]);
 const transcripts = readdirSync(folder)
   .filter((name) => name.endsWith(".json"))
@@ -52,7 +53,7 @@ try {
     console.log(`\n${name}`);
     const runs = [];
     for (const { name: file, messages } of transcripts) {
-      const played = await play(gateway, messages, policy);
+      const played = await play(gateway, messages, policy, unreported);
       const { bill, baseline, retention } = played;
       const recall = await probeRecall(played, messages, 100);
       const [ours, theirs] = [bill, baseline].map((one) => one.usd(DEFAULT_PRICES));

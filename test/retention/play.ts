@@ -18,7 +18,7 @@ export function exactTokens(message: any) {
 
 const total = (sizes: number[]) => sizes.reduce((sum, size) => sum + size, 0);
 
-export async function play(gateway: Gateway, messages: any[], policy: object) {
+export async function play(gateway: Gateway, messages: any[], policy: object, unreported = false) {
   const bill = new Bill();
   const summary = (seen: Seen) => {
     bill.summary(total(seen.items.map(exactTokens)), SUMMARY_TOKENS);
@@ -29,12 +29,13 @@ export async function play(gateway: Gateway, messages: any[], policy: object) {
   const counted = new Map<string, number>();
   const sizesOf = ({ items, hashes }: Seen) =>
     hashes.map((hash, at) => counted.get(hash) ?? (counted.set(hash, exactTokens(items[at])).get(hash) as number));
-  // The mock reports the exact count of what it gets, in place of its own rough one.
+  const summaryIn = (seen: Seen) => (seen.raw.includes(SUMMARY) ? SUMMARY_TOKENS : 0);
+  // The mock reports the count that is billed, as a provider does, in place of its own rough one.
   const options = {
     set reply(script: any) {
       tenant.upstream.options.reply = (seen) => ({
         ...script(seen),
-        usage: { input: total(sizesOf(seen)), cached: 0 },
+        usage: { input: total(sizesOf(seen)) + (unreported ? 0 : FIXED_TOKENS + summaryIn(seen)), cached: 0 },
       });
     },
   };
