@@ -24,7 +24,8 @@ export function asCount(value: unknown): number {
 
 function keepDigits(_: string, value: unknown, { source = "" }: { source?: string } = {}): unknown {
   const isRounded = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  return isRounded ? (JSON as JSON & { rawJSON(text: string): unknown }).rawJSON(source) : value;
+  // Node 20, which the command runs on, passes no source.
+  return isRounded && source ? (JSON as JSON & { rawJSON(text: string): unknown }).rawJSON(source) : value;
 }
 
 /** For a value that will be written again: a long number, such as an id in a tool's input, keeps every digit. */

@@ -1,6 +1,7 @@
 // A request's way, for every dialect.
 
 import { waitUntil } from "cloudflare:workers";
+import { isRefusal } from "../base/errors.ts";
 import { asObject, isObject, type Json, tryParse } from "../base/json.ts";
 import { weigh } from "../compaction/cut.ts";
 import { limitsFor } from "../compaction/limits.ts";
@@ -80,7 +81,12 @@ class Turn {
     const { dialect } = incoming.scope;
     const folded = fold(incoming, plan);
     const began = Date.now();
-    const response = await send(incoming, folded);
+    const response = await send(incoming, folded).catch((error: unknown) => {
+      // Straight after a summary, the call can land on that connection as the server closes it. llama.cpp does.
+      if (plan.calls?.length && isRefusal(error) && error.code === "upstream_unreachable")
+        return send(incoming, folded);
+      throw error;
+    });
     const checkpoint = checkpointIdOf(folded);
     Object.assign(this.#trace, { checkpoint, upstreamMs: Date.now() - began, waitedMs: this.#keeper.waitedMs });
     // Codex would keep an item that it did not ask for, and drop nothing for it.

@@ -74,7 +74,10 @@ export function proceed(store: Store, history: History, visit: Visit, known: Kno
   if (prompt) store.rows("UPDATE checkpoints SET prompted = 1 WHERE id = ?", newest.id);
   // A client that is about to compact would break the prompt cache a second time.
   const deferred = prompt && visit.prompts === "instead" && !isOverCeiling(history.outline, visit.limits, known);
-  if (!swaps || deferred || !known.prepared) return { ...currentPlan(store, history, known), prompt };
+  if (!swaps || deferred || !known.prepared) {
+    const isStale = visit.staleThinking && !known.anchored && !known.swap;
+    return { ...(isStale ? rebind(store, history) : currentPlan(store, history, known)), prompt };
+  }
   const swap = { ...history.tip, checkpoint: known.prepared.id };
   addSwap(store, history, swap);
   return { ...currentPlan(store, history, { ...known, swap, applied: known.prepared }), prompt };
@@ -110,6 +113,6 @@ export function plan(
   if (visit.folding === "handed") return planHanded(open, history, visit, known);
   const decision = decide(history.outline, visit.limits, known);
   if (decision === "wait") return { archived: store ? archivedLength(store, history) : 0, wait: true };
-  if (visit.staleThinking && !known.anchored && !known.swap) return rebind(open().store, history);
-  return store ? proceed(store, history, visit, known, decision === "swap") : { archived: 0 };
+  if (!store && !visit.staleThinking) return { archived: 0 };
+  return proceed(store ?? open().store, history, visit, known, decision === "swap");
 }
