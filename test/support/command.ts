@@ -77,5 +77,3 @@ export function createShell(variables: Env = {}, [program, ...first] = [process.
     },
   };
 }
-
-export type Shell = ReturnType<typeof createShell>;

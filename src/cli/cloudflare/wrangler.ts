@@ -15,7 +15,8 @@ interface Run {
 
 /** Runs wrangler through the launcher, since it needs a newer Node than this command does. */
 export async function wrangler(args: string[], { folder, env, input, capture }: Run): Promise<string> {
-  const bin = join(dirname(createRequire(import.meta.url).resolve("wrangler/package.json")), "bin/wrangler.js");
+  const require = createRequire(import.meta.url);
+  const bin = join(dirname(require.resolve("wrangler/package.json")), "bin/wrangler.js");
   const output = capture ? "pipe" : process.stderr;
   const child = spawn(process.execPath, [packagePath("scripts/node.mjs"), bin, ...args, "--config", "wrangler.json"], {
     cwd: folder,

@@ -52,7 +52,8 @@ export async function startRuntime(wantedPort: number, secrets: Secrets): Promis
   writeFileSync(config, workerdConfig(Object.keys(variables)));
   mkdirSync(objects, { recursive: true, mode: 0o700 });
 
-  const binary: string = createRequire(import.meta.url)("workerd").default;
+  const require = createRequire(import.meta.url);
+  const binary: string = require("workerd").default;
   const flags = ["-I", packagePath("dist"), "-d", `objects=${objects}`, "-s", `http=${HOST}:${wantedPort}`];
   const child = spawn(binary, ["serve", config, ...flags, "--control-fd=3"], {
     stdio: ["ignore", "inherit", "inherit", "pipe"],
