@@ -33,10 +33,10 @@ export const PLANTS: Plant[] = [
   },
   {
     promise: "stable",
-    what: "a swap is not stored",
-    file: "src/threads/standing.ts",
-    find: "INSERT INTO swaps VALUES (NULL, ?,",
-    put: "INSERT INTO swaps VALUES (NULL, ? || 'lost',",
+    what: "the carried request is dropped, with no swap, once a newer one comes",
+    file: "src/dialects/splice.ts",
+    find: "cut.requests.",
+    put: "cut.requests.filter((at) => !history.slice(at + 1).some(({ facts }) => facts.typed)).",
   },
   {
     promise: "valid",

@@ -162,3 +162,17 @@ describe.each(DIALECTS)("in %s", (dialect) => {
     expect(itemsOf(t.bodies[0]).slice(2)).toEqual(itemsOf(body).slice(-step));
   });
 });
+
+it("keeps every digit of an integer past 2^53 in a message that it rewrites, going up and coming down", async () => {
+  const big = '{"id":1234567890123456789}';
+  const withBig = (value: unknown) => JSON.stringify(value).replaceAll('{"cmd":"cat src/part_big_0.ts"}', big);
+  const call = { type: "tool_use", id: "next", name: "shell", input: { cmd: "cat src/part_big_0.ts" } };
+  const t = await setUp(POLICY);
+  t.upstream.reply(() => new Response(withBig({ role: "assistant", content: [call] })));
+  const thread = [...longThread(4, 400), ...toolStep("big", ["Found."], "This thinking goes at the swap.")];
+  const body = requestBody("messages", thread, { context_management: { edits: [{ type: "compact_20260112" }] } });
+  const answer = await (await t.post("messages", withBig(body))).text();
+  expect(answer).toContain('"type":"compaction"');
+  expect.soft(answer).toContain(big);
+  expect(t.upstream.requests[0].raw).toContain(big);
+});
