@@ -1,8 +1,9 @@
 import { env } from "cloudflare:workers";
 import { Buffer } from "node:buffer";
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { Refusal } from "../base/errors.ts";
 import { type DataKeys, seal, unseal } from "./cipher.ts";
+import { fingerprintOf } from "./fingerprint.ts";
 
 interface MasterKey {
   /** A fingerprint: it names the key and gives nothing of it away. */
@@ -29,7 +30,7 @@ function parseKey(text: string): MasterKey {
     throw new Refusal(503, "not_configured", message);
   }
   const bytes = Buffer.from(text, "base64url");
-  return { id: createHash("sha256").update("foldgate master key").update(bytes).digest("hex").slice(0, 12), bytes };
+  return { id: fingerprintOf(bytes), bytes };
 }
 
 /** The keys of the secret, newest first. Refuses when it is missing or malformed. */

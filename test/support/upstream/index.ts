@@ -114,7 +114,7 @@ export class Upstream {
     const raw = await request.text();
     const blank = { body: {}, items: [], hashes: [], tokens: 0, cached: 0, cancelled: signal.aborted };
     const seen: Seen = { dialect, method, url, headers, raw, ...blank };
-    signal.addEventListener("abort", () => Object.assign(seen, { cancelled: true }));
+    signal.addEventListener("abort", () => void Object.assign(seen, { cancelled: true }));
     try {
       return await this.#route(seen, pathname, signal);
     } catch (error) {
