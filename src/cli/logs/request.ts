@@ -1,17 +1,17 @@
-import { asObjects, isObject, type Json } from "../../base/json.ts";
+import { asObjects, asString, isObject, type Json } from "../../base/json.ts";
 import type { Recording } from "./recording.ts";
 
 const RESPONSES_TYPE = /^(?:reasoning|compaction|additional_tools|\w+_call(?:_output)?|(?:in|out)put_\w+)$/;
 const MESSAGES_BLOCK = /^(?:tool_use|tool_result|thinking|redacted_thinking|image|document|server_tool_use)$/;
 
 export function isItem(value: Json): boolean {
-  return typeof value.role === "string" || RESPONSES_TYPE.test(String(value.type));
+  return typeof value.role === "string" || RESPONSES_TYPE.test(asString(value.type));
 }
 
 /** Messages that hold only text read the same in every dialect. */
 function dialectOf(items: Json[], body: Json): Recording["dialect"] {
   if (items.some((item) => item.role === "tool" || item.tool_calls)) return "chat";
-  const types = items.flatMap((item) => [item, ...asObjects(item.content)]).map(({ type }) => String(type));
+  const types = items.flatMap((item) => [item, ...asObjects(item.content)]).map(({ type }) => asString(type));
   if (body.system !== undefined || types.some((type) => MESSAGES_BLOCK.test(type))) return "messages";
   return types.some((type) => RESPONSES_TYPE.test(type) && type !== "input_audio") ? "responses" : "chat";
 }

@@ -21,7 +21,8 @@ function expectAgreement(scope: Scope, bytes: Buffer) {
   const items: any[] = parsed[field] ?? [];
   const same = (a: unknown, b: unknown) => expect(JSON.stringify(a) === JSON.stringify(b)).toBe(true);
   for (const name of Object.keys(parsed)) same(body.get(name), parsed[name]);
-  same(body.items.map(parseItem), items);
+  // An item keeps the digits of a long number, which JSON.parse rounds.
+  same(JSON.parse(JSON.stringify(body.items.map(parseItem))), items);
   same(
     body.items.map(({ facts }) => facts),
     items.map((item, at) => factsOf(scope, item, body.items[at].facts.bytes)),
