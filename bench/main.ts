@@ -1,7 +1,10 @@
 // `npm run bench`. docs/performance.md has the method. A missed target is a result; a section that fails sets exit code 1.
+import { execFileSync } from "node:child_process";
 import { availableParallelism, cpus, loadavg } from "node:os";
+import { join } from "node:path";
 import { PEERS } from "./gateways/peers.ts";
 import { readOptions } from "./options.ts";
+import { ROOT } from "./processes.ts";
 import { markdown, show, summary, type Table } from "./report.ts";
 import { type Rig, startRig } from "./rig.ts";
 import { evicted } from "./sections/evicted.ts";
@@ -33,6 +36,7 @@ const SECTIONS: Record<string, (rig: Rig) => Promise<Table | Table[]>> = {
 };
 
 const options = readOptions(Object.keys(SECTIONS));
+if (options.profile) execFileSync(process.execPath, [join(ROOT, "scripts/build.mjs"), "--readable"]);
 const load = loadavg()[0];
 const tables: Table[] = [];
 const failed: string[] = [];

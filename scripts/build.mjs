@@ -23,6 +23,8 @@ await bundle({
   outfile: "dist/worker.js",
   conditions: ["workerd", "worker", "browser"],
   external: ["cloudflare:*", "node:*"],
+  // It starts a tenth sooner this way. Names stay, for stack traces. A profile needs the comments that name each file.
+  minifyWhitespace: !process.argv.includes("--readable"),
 });
 await bundle({
   entryPoints: ["src/cli/main.ts"],

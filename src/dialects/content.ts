@@ -63,13 +63,18 @@ export function viewBlock(block: Json, role: Role): Part[] {
 }
 
 export function viewContent(content: unknown, role: Role): Part[] {
-  return blocksOf(content).flatMap((block) => viewBlock(block, role));
+  const parts: Part[] = [];
+  for (const block of blocksOf(content)) parts.push(...viewBlock(block, role));
+  return parts;
 }
 
 /** A tool's output: one result, and its images beside it. */
 export function viewResult(id: unknown, output: unknown, failed = false): Part[] {
   const parts = viewContent(isObject(output) ? [output] : output, "tool");
-  const text = parts.flatMap((part) => ("text" in part ? [part.text] : [])).join("\n");
+  const text = parts
+    .filter((part) => "text" in part)
+    .map((part) => part.text)
+    .join("\n");
   return [{ type: "result", id: asString(id), text, failed }, ...parts.filter((part) => part.type === "media")];
 }
 

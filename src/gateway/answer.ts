@@ -46,7 +46,7 @@ async function compact(
   }
   const item = await writeItem(incoming, folded, plan.calls);
   if (stored) await stored.save(write(item, stored.id));
-  else waitUntil(keeper.record({}).catch(() => undefined));
+  else waitUntil(keeper.recordAfterReply());
   return item;
 }
 

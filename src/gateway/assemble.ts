@@ -28,7 +28,7 @@ function coveredIn(items: Item[], covers: string): Set<Item> {
   for (const [index, item] of items.entries()) {
     const cover = coverOf(item);
     const count = left.get(cover) ?? 0;
-    left.set(cover, count - 1);
+    if (index > older) left.set(cover, count - 1);
     if (count > 0 || index <= older || item.facts.shortened || item.facts.role === "checkpoint") covered.add(item);
   }
   return covered;

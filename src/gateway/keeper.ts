@@ -2,6 +2,7 @@
 import { isRefusal, storageUnavailable } from "../base/errors.ts";
 import { fault, log } from "../base/log.ts";
 import { weigh } from "../compaction/cut.ts";
+import { sum } from "../compaction/outline.ts";
 import { arrayOf } from "../dialects/item.ts";
 import { threadAt } from "../threads/access.ts";
 import type { NewSegment } from "../threads/archive.ts";
@@ -106,6 +107,16 @@ export class Keeper {
       const segments = this.isStored || response ? await this.#upload(SEGMENT_BYTES) : [];
       await threadAt(access).record(access, this.#visit, { segments, turn, response, compaction: this.#compaction });
     });
+  }
+
+  /** The reply does not depend on this. If it fails, the next request brings the same items again. */
+  async recordAfterReply(turn?: Visited["turn"]): Promise<void> {
+    const { outline, limits } = this.#incoming;
+    // Where the thread's object shares a process with the Worker, the reply goes out first. But a quick record that
+    // decides how the next request is treated must not be overtaken by it.
+    const decides = !this.#archived || (turn?.input ?? 0) >= limits.prepare;
+    if (!decides || sum(outline.bytes, this.#archived) > SEGMENT_BYTES) await scheduler.wait(1);
+    await this.record({ turn }).catch(() => undefined);
   }
 
   /** Sends all of the history that the thread lacks, but for a last batch, which is returned for the next call to carry. */

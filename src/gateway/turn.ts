@@ -149,14 +149,9 @@ class Turn {
     };
   }
 
-  /** The reply does not depend on this. If it fails, the next request brings the same items again. */
   async #record(usage: Usage): Promise<void> {
     if (this.#recorded) return;
-    const turn = this.#turn(usage);
-    // Where the thread's object shares a process with the Worker, the reply goes out first. But a record that decides
-    // how the next request is treated must not be overtaken by it.
-    if (this.#sent?.plan.archived && turn.input < this.#incoming.limits.prepare) await scheduler.wait(1);
-    await this.#keeper.record({ turn }).catch(() => undefined);
+    await this.#keeper.recordAfterReply(this.#turn(usage));
   }
 }
 
