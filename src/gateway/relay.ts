@@ -21,7 +21,7 @@ class Relay {
   ends = new Ends();
   readonly #dialect: Dialect;
   readonly #sink: WritableStream<Uint8Array>;
-  #writer: WritableStreamDefaultWriter<Uint8Array> | undefined;
+  readonly #writer: WritableStreamDefaultWriter<Uint8Array>;
   readonly #retry: Retry;
   /** The id under which the reply was announced to the client. A retry goes on under it. */
   #announced: { id: unknown } | undefined;
@@ -29,30 +29,40 @@ class Relay {
   constructor(dialect: Dialect, sink: WritableStream<Uint8Array>, retry: Retry) {
     this.#dialect = dialect;
     this.#sink = sink;
+    this.#writer = sink.getWriter();
     this.#retry = retry;
   }
 
-  get writer(): WritableStreamDefaultWriter<Uint8Array> {
-    this.#writer ??= this.#sink.getWriter();
-    return this.#writer;
+  /** Ends the client's stream, whatever happens. */
+  async run(first: Attempt): Promise<void> {
+    try {
+      const untouched = await this.#pump(first);
+      if (!untouched) return await this.#writer.close();
+      this.#writer.releaseLock();
+      await this.ends.pipe(untouched, this.#sink).catch(() => undefined);
+    } catch (error) {
+      // The status has gone out, so a refusal can only be an event. A broken upstream stays a broken stream.
+      if (!isRefusal(error)) return this.#writer.abort(error);
+      const { code, message } = error;
+      await this.#write([formatEvent({ type: "error", code, message, ...this.#dialect.error(error) })]);
+      await this.#writer.close();
+    }
   }
 
-  async pump(attempt: Attempt): Promise<void> {
-    const { body } = attempt.response;
-    if (!body) return;
+  /** Returns the rest of the stream, where that can go on untouched. */
+  async #pump({ response: { body }, amendment }: Attempt): Promise<ReadableStream<Uint8Array> | undefined> {
+    if (!body) return undefined;
     const reader = body.getReader();
-    const next = await this.#inspect(reader, attempt.amendment).catch(async (error: unknown) => {
+    const next = await this.#inspect(reader, amendment).catch(async (error: unknown) => {
       await reader.cancel().catch(() => undefined);
       throw error;
     });
     if (next !== "untouched") {
       await reader.cancel();
-      return next && this.pump(next);
+      return next && this.#pump(next);
     }
     reader.releaseLock();
-    this.writer.releaseLock();
-    this.#writer = undefined;
-    await this.ends.pipe(body, this.#sink);
+    return body;
   }
 
   /** Relays event by event: to the end, to a second attempt, or until the rest can go untouched. */
@@ -105,7 +115,7 @@ class Relay {
 
   async #write(pieces: Uint8Array[]): Promise<void> {
     const bytes = Buffer.concat(pieces);
-    if (bytes.length > 0) await this.writer.write(bytes);
+    if (bytes.length > 0) await this.#writer.write(bytes);
   }
 }
 
@@ -122,23 +132,7 @@ export function relay(
 ): ReadableStream {
   const { readable, writable } = new IdentityTransformStream();
   const relayed = new Relay(dialect, writable, retry);
-
-  async function run(): Promise<void> {
-    try {
-      await relayed.pump(first);
-    } catch (error) {
-      // The status has gone out, so a refusal can only be an event. A broken upstream stays a broken stream.
-      if (!isRefusal(error)) throw error;
-      await relayed.writer.write(
-        formatEvent({ type: "error", code: error.code, message: error.message, ...dialect.error(error) }),
-      );
-    }
-  }
-
-  const finished = run().then(
-    () => relayed.writer.close(),
-    (error: unknown) => relayed.writer.abort(error),
-  );
-  waitUntil(finished.catch(() => undefined).then(() => ended(findUsage(dialect, relayed.ends.bytes))));
+  const finished = relayed.run(first).catch(() => undefined);
+  waitUntil(finished.then(() => ended(findUsage(dialect, relayed.ends.bytes))));
   return readable;
 }

@@ -26,14 +26,14 @@ export class Ends {
   }
 
   /**
-   * Pipes `source` to `sink` inside the runtime, and reads a copy of it now and then. Entering JavaScript for every
+   * Pipes `source` to `sink`, and ends it, inside the runtime, and reads a copy now and then. Entering JavaScript for every
    * event would cost five times as much.
    */
   async pipe(source: ReadableStream<Uint8Array>, sink: WritableStream<Uint8Array>): Promise<void> {
     const [onward, copy] = source.tee();
     const reader = copy.getReader();
     let over = false;
-    const piped = onward.pipeTo(sink, { preventClose: true, preventAbort: true }).then(
+    const piped = onward.pipeTo(sink).then(
       () => {
         over = true;
       },
