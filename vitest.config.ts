@@ -9,10 +9,11 @@ const bindings = {
   FOLDGATE_MASTER_KEYS: "dGVzdC1tYXN0ZXIta2V5LTAxMjM0NTY3ODlhYmNkZWY",
   FOLDGATE_LOCAL: "true",
 };
-const shared = { testTimeout: 120_000, hookTimeout: 120_000, silent: "passed-only" } as const;
+const shared = { testTimeout: 120_000, hookTimeout: 120_000 };
 
 export default defineConfig({
   test: {
+    silent: "passed-only",
     projects: [
       {
         plugins: [cloudflareTest({ wrangler: { configPath: "wrangler.toml" }, miniflare: { bindings } })],
