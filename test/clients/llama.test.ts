@@ -32,7 +32,9 @@ describe.skipIf(!process.env.FOLDGATE_TEST_LLAMA)("llama.cpp (set FOLDGATE_TEST_
       "--threads",
       "1",
     ];
-    const server = spawn(LLAMA_SERVER, [...args, "--temp", "0", "--repeat-penalty", "1.2"], {
+    // A model this small may ramble on to its limit, and the gateway rightly rejects a summary that is cut off.
+    const oneSentence = 'root ::= [A-Z] [a-zA-Z0-9 ,]{20,120} "."';
+    const server = spawn(LLAMA_SERVER, [...args, "--temp", "0", "--grammar", oneSentence], {
       env: {},
       stdio: "ignore",
     });
@@ -70,10 +72,10 @@ describe.skipIf(!process.env.FOLDGATE_TEST_LLAMA)("llama.cpp (set FOLDGATE_TEST_
       append(dialect, body, reply(text));
       checkpoints.push(response.headers.get("x-foldgate-checkpoint"));
     }
-    expect(checkpoints).toEqual([expect.stringMatching(/^cmp_/), checkpoints[0]]);
     const logged = await until(() =>
       gateway.logs.find((line) => line.includes(tenant.name) && line.includes('"compaction"')),
     );
-    expect(JSON.parse(logged)).toMatchObject({ outcome: "summarized", checkpoint: checkpoints[0] });
+    expect(JSON.parse(logged), logged).toMatchObject({ outcome: "summarized", checkpoint: checkpoints[0] });
+    expect(checkpoints).toEqual([expect.stringMatching(/^cmp_/), checkpoints[0]]);
   });
 });
