@@ -1,10 +1,8 @@
 // The Worker's side of a thread: at most a plan and a settlement before the upstream call, and a record after it.
-import { isRefusal, storageUnavailable } from "../base/errors.ts";
-import { fault, log } from "../base/log.ts";
 import { weigh } from "../compaction/cut.ts";
 import { sum } from "../compaction/outline.ts";
 import { arrayOf } from "../dialects/item.ts";
-import { threadAt } from "../threads/access.ts";
+import { threadAt, threadFailure } from "../threads/access.ts";
 import type { NewSegment } from "../threads/archive.ts";
 import { History } from "../threads/history.ts";
 import { isDesk, threadKey } from "../threads/ids.ts";
@@ -158,8 +156,6 @@ export class Keeper {
 
   #failed(error: unknown): Error {
     this.#archived = undefined;
-    if (isRefusal(error)) return error;
-    log("fault", { thread: this.#incoming.access.key, during: "storage", fault: fault(error) });
-    return storageUnavailable();
+    return threadFailure(error, this.#incoming.access.key, "storage");
   }
 }

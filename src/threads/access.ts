@@ -1,4 +1,6 @@
 import { env } from "cloudflare:workers";
+import { isRefusal, type Refusal, storageUnavailable } from "../base/errors.ts";
+import { fault, log } from "../base/log.ts";
 import type { DataKeys } from "../sealing/cipher.ts";
 import type { TenantConfig } from "../tenants/types.ts";
 import type { Thread } from "./thread.ts";
@@ -21,4 +23,11 @@ export function accessTo(tenant: TenantConfig, key: string, owner: string | null
 
 export function threadAt({ tenantId, key }: Access): DurableObjectStub<Thread> {
   return env.THREADS.getByName(`${tenantId}/${key}`);
+}
+
+/** What the caller is told of a failed call to a thread: the thread's own refusal, or else a 503, whose cause is logged. */
+export function threadFailure(error: unknown, key: string, during: "storage" | "recall"): Refusal {
+  if (isRefusal(error)) return error;
+  log("fault", { thread: key, during, fault: fault(error) });
+  return storageUnavailable();
 }

@@ -1,12 +1,11 @@
 // Recall: one thread's search of its archive, and the way from thread to thread along a checkpoint's ancestors.
 import * as z from "zod";
-import { isRefusal, Refusal, storageUnavailable } from "../base/errors.ts";
-import { fault, log } from "../base/log.ts";
+import { Refusal } from "../base/errors.ts";
 import { type Passage, pagesOf } from "../compaction/item-text.ts";
 import { Search } from "../compaction/search.ts";
 import { audit } from "../tenants/access.ts";
 import type { Caller } from "../tenants/types.ts";
-import { accessTo, threadAt } from "./access.ts";
+import { accessTo, threadAt, threadFailure } from "./access.ts";
 import { lineage } from "./checkpoints.ts";
 import { checkpointIdIn, ownKeyIn } from "./ids.ts";
 import { scanFolded } from "./search-index.ts";
@@ -67,9 +66,7 @@ async function askThread(caller: Caller, key: string, request: RecallRequest): P
   try {
     return await threadAt(access).recall(access, request);
   } catch (error) {
-    if (isRefusal(error)) throw error;
-    log("fault", { thread: key, during: "recall", fault: fault(error) });
-    throw storageUnavailable();
+    throw threadFailure(error, key, "recall");
   }
 }
 

@@ -1,7 +1,6 @@
-import { isRefusal, Refusal, storageUnavailable } from "../../base/errors.ts";
-import { fault, log } from "../../base/log.ts";
+import { Refusal } from "../../base/errors.ts";
 import type { Caller } from "../../tenants/types.ts";
-import { type Access, accessTo, threadAt } from "../../threads/access.ts";
+import { type Access, accessTo, threadAt, threadFailure } from "../../threads/access.ts";
 import { ownKeyIn } from "../../threads/ids.ts";
 
 type Use<T> = (thread: ReturnType<typeof threadAt>, access: Access) => Promise<T>;
@@ -12,9 +11,7 @@ export async function reach<T>({ tenant, owner }: Caller, key: string, use: Use<
   try {
     return await use(threadAt(access), access);
   } catch (error) {
-    if (isRefusal(error)) throw error;
-    log("fault", { thread: key, during: "storage", fault: fault(error) });
-    throw storageUnavailable();
+    throw threadFailure(error, key, "storage");
   }
 }
 
