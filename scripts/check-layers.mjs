@@ -4,12 +4,13 @@ import { dirname, join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const LAYERS =
-  "index.ts cli console routes gateway responses threads tenants providers items clients dialects compaction sealing base".split(
+  "index.ts cli console routes gateway responses threads tenants summarizer recall providers items clients dialects compaction policy sealing base".split(
     " ",
   );
 const NEUTRAL = ["gateway", "threads", "compaction"];
 /** What a neutral layer may not import: a single profile, record or dialect. */
-const PARTICULAR = /^(?:clients.(?!client|index|sender|injected)|providers.records|dialects.(?:openai|\w+[\\/]))/;
+const PARTICULAR =
+  /^(?:clients.(?!client|index|sender|injected|placeholder)|providers.records|dialects.(?:openai|\w+[\\/]))/;
 /** Nor mention. `notify_codex` is a field of the public policy, and a table is named `responses`. */
 const NAMES =
   /(?<!notify_)codex|claude|hermes|open-?(?:ai|router|code)|anthropic|deepseek|gemini|llama|gpt-|(?<!toColumns\(db, )["'`](?:chat|responses|messages)["'`]/i;

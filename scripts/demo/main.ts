@@ -7,7 +7,7 @@ import { parseArgs, styleText } from "node:util";
 import { asObjects, asString, type Json } from "../../src/base/json.ts";
 import { call } from "../../src/cli/admin/api.ts";
 import { fields } from "../../src/cli/output.ts";
-import { DEFAULT_POLICY } from "../../src/compaction/defaults.ts";
+import { DEFAULT_POLICY } from "../../src/policy/defaults.ts";
 import { runAgent, TRIGGER } from "./agent.ts";
 import { type DemoGateway, startGateway, THREAD } from "./gateway.ts";
 import { figure, heading, quote } from "./screen.ts";

@@ -1,6 +1,6 @@
 import { parse as parseToml } from "smol-toml";
 import { check, invalid } from "../base/errors.ts";
-import { type PolicyFields, policySchema } from "../compaction/policy.ts";
+import { type PolicyFields, policySchema } from "../policy/schema.ts";
 import { readText } from "./logs/file.ts";
 
 /** Reads a policy in JSON or TOML. No TOML document starts with a brace. */

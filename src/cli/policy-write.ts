@@ -1,8 +1,8 @@
 // Writes a policy so that nobody's change is undone unseen.
 import { isRefusal, Refusal } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
-import { layerOf } from "../compaction/overlay.ts";
-import { changedFields } from "../compaction/policy.ts";
+import { layerOf } from "../policy/overlay.ts";
+import { changedFields } from "../policy/schema.ts";
 import type { Reply } from "../routes/admin/schemas/index.ts";
 import { call } from "./admin/api.ts";
 import type { Session } from "./admin/command.ts";

@@ -1,6 +1,7 @@
 // What is known of an agent. The console loads the profiles too, so they import nothing of the Worker's.
-import type { Policy } from "../compaction/policy.ts";
+
 import type { DialectName } from "../dialects/dialect.ts";
+import type { Policy } from "../policy/schema.ts";
 
 export const KEY_VARIABLE = "FOLDGATE_API_KEY";
 

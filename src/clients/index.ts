@@ -1,9 +1,9 @@
-import { claudeCode } from "./claude-code.ts";
+import { claudeCode } from "./claude-code/index.ts";
 import type { Client } from "./client.ts";
-import { codex } from "./codex.ts";
-import { hermes } from "./hermes.ts";
-import { opencode } from "./opencode.ts";
-import { pi } from "./pi.ts";
+import { codex } from "./codex/index.ts";
+import { hermes } from "./hermes/index.ts";
+import { opencode } from "./opencode/index.ts";
+import { pi } from "./pi/index.ts";
 import { anthropicSdk, openaiSdk } from "./sdks.ts";
 
 /** Where two profiles claim a request, the earlier one wins. */

@@ -1,8 +1,8 @@
 // A client that takes the model to have a result answers a repeated call with a pointer: "unchanged, see above".
 import { isDeepStrictEqual } from "node:util";
+import { fieldsOf, isSamePath } from "../base/text.ts";
 import { readAction } from "./ledger/actions.ts";
 import { hasFailed } from "./ledger/results.ts";
-import { fieldsOf, isSamePath } from "./ledger/text.ts";
 import type { View } from "./view.ts";
 
 const MAX_POINTER_CHARACTERS = 1_000;

@@ -1,6 +1,6 @@
 import type { Refusal } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
-import type { Facts } from "../compaction/outline.ts";
+import type { Facts } from "../compaction/decide/outline.ts";
 import type { View } from "../compaction/view.ts";
 
 export const DIALECT_NAMES = ["responses", "chat", "messages"] as const;

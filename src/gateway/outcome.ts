@@ -1,9 +1,9 @@
 // How a request for a model ended, for the metrics and the usage's errors.
 import { waitUntil } from "cloudflare:workers";
 import { isRefusal } from "../base/errors.ts";
-import { CAP_REACHED } from "../tenants/caps.ts";
-import { tallyRequest } from "../tenants/tally.ts";
+import { tallyRequest } from "../tenants/metrics/tally.ts";
 import type { RequestOutcome } from "../tenants/types.ts";
+import { CAP_REACHED } from "../tenants/usage/caps.ts";
 import type { RequestLog } from "./context.ts";
 
 /** With these an upstream finds fault with the request itself. */

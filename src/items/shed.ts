@@ -4,7 +4,7 @@ import { Buffer } from "node:buffer";
 import { isRefusal } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
 import { eachMember, OPEN_OBJECT, readName, skipSpace, skipValue } from "../base/json-bytes.ts";
-import { HEAVY_BYTES } from "../compaction/state.ts";
+import { HEAVY_BYTES } from "../compaction/decide/state.ts";
 import { mediaBlocksIn } from "../dialects/content.ts";
 import { bytesOf, type Item, type ItemFacts, parseItem, type Scope } from "./item.ts";
 import { itemFromBytes, MAX_ITEMS } from "./read-items.ts";

@@ -1,4 +1,4 @@
-import { leadLength, type Outline, outlineOf } from "../compaction/outline.ts";
+import { leadLength, type Outline, outlineOf } from "../compaction/decide/outline.ts";
 import type { DataKeys } from "../sealing/cipher.ts";
 import type { Item, Scope } from "./item.ts";
 import { expand } from "./summary/expand.ts";

@@ -1,6 +1,6 @@
 // The other routes that the policy gives a model, and the credential with which each is called.
 import { matches } from "../base/patterns.ts";
-import type { Fallback, Policy } from "../compaction/policy.ts";
+import type { Fallback, Policy } from "../policy/schema.ts";
 import { credentialsIn } from "./headers.ts";
 import { providerOf, traitsOf } from "./index.ts";
 import { type Route, unchosen } from "./route.ts";

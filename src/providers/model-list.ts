@@ -1,7 +1,7 @@
 // Providers' own model lists, where they give windows and prices.
 import * as z from "zod";
 import { fault, log } from "../base/log.ts";
-import type { ModelRule } from "../compaction/policy.ts";
+import type { ModelRule } from "../policy/schema.ts";
 import { callUpstream } from "./call.ts";
 import { traitsOf } from "./index.ts";
 import { modelKey, type Upstream } from "./upstream.ts";

@@ -2,7 +2,7 @@
 import { waitUntil } from "cloudflare:workers";
 import { expiringCache } from "../base/expiring-cache.ts";
 import { matches } from "../base/patterns.ts";
-import type { Policy } from "../compaction/policy.ts";
+import type { Policy } from "../policy/schema.ts";
 import { catalogued } from "./catalogue.ts";
 import { loadedWindow, refreshLoadedWindow } from "./loaded-window.ts";
 import { listedModel, refreshList } from "./model-list.ts";

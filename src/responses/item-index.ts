@@ -1,4 +1,4 @@
-import { DAY_MS } from "../tenants/usage.ts";
+import { DAY_MS } from "../tenants/usage/usage.ts";
 import { Handle } from "./handle.ts";
 
 const AMONG = "item IN (SELECT value FROM json_each(?))";

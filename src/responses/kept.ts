@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import type { Json } from "../base/json.ts";
 import { arrayOf, type Item, joinArrays } from "../items/item.ts";
 import type { Access } from "../threads/access.ts";
-import type { Position } from "../threads/history.ts";
+import type { Position } from "../threads/history/history.ts";
 import { withResponses } from "./calls.ts";
 import type { EarlierHistory } from "./handle.ts";
 

@@ -6,7 +6,7 @@ import { DIALECTS } from "../dialects/index.ts";
 import type { RequestLog } from "../gateway/context.ts";
 import { countOutcome } from "../gateway/outcome.ts";
 import { requireSecrets } from "../tenants/access.ts";
-import { CAP_REACHED } from "../tenants/caps.ts";
+import { CAP_REACHED } from "../tenants/usage/caps.ts";
 import { api } from "./api.ts";
 import type { Routed } from "./context.ts";
 import { drain } from "./drain.ts";

@@ -1,5 +1,5 @@
 import type { Context, RequestLog, SocketTurn } from "../gateway/context.ts";
-import type { HeadStart } from "../gateway/head-start.ts";
+import type { HeadStart } from "../gateway/turn/head-start.ts";
 import type { Ticket } from "../sealing/ticket.ts";
 
 /** What the middleware leaves for a route. */

@@ -3,7 +3,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { isRefusal } from "../base/errors.ts";
 import { plainWording } from "../base/wording.ts";
 import type { Caller } from "../tenants/types.ts";
-import { recallFor, recallSchema } from "../threads/recall.ts";
+import { recallFor, recallSchema } from "../threads/recall/recall.ts";
 
 const DESCRIPTION =
   "Looks up earlier steps of this conversation that were folded into a <foldgate_checkpoint>. Give the checkpoint's " +

@@ -1,9 +1,9 @@
 // GET /metrics, in Prometheus's text format. The counters are the tenants' own, so any isolate gives the same answer.
 import { callTenant } from "../tenants/cache.ts";
-import { BUCKET_SECONDS, type CounterName } from "../tenants/counters.ts";
-import type { TenantMetrics } from "../tenants/metrics.ts";
+import { BUCKET_SECONDS, type CounterName } from "../tenants/metrics/counters.ts";
+import type { TenantMetrics } from "../tenants/metrics/metrics.ts";
+import { flushTallies } from "../tenants/metrics/tally.ts";
 import { NO_TENANT, tenantNames } from "../tenants/objects.ts";
-import { flushTallies } from "../tenants/tally.ts";
 import { REQUEST_OUTCOMES } from "../tenants/types.ts";
 import { identify, requireOperator } from "./admin/principal.ts";
 

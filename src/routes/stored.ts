@@ -6,7 +6,7 @@ import type { Json } from "../base/json.ts";
 import { responses } from "../dialects/responses/index.ts";
 import { asListed, listPage } from "../dialects/responses/listed.ts";
 import type { Context } from "../gateway/context.ts";
-import { readBytes } from "../gateway/read-bytes.ts";
+import { readBytes } from "../gateway/turn/read-bytes.ts";
 import { Body } from "../items/body.ts";
 import { arrayOf } from "../items/item.ts";
 import { expand } from "../items/summary/expand.ts";

@@ -3,13 +3,13 @@ import { env } from "cloudflare:workers";
 import { Refusal } from "../base/errors.ts";
 import { masterKeys } from "../sealing/master-keys.ts";
 import { cachedSnapshot, callTenant, expiredSnapshot, readSnapshot } from "./cache.ts";
-import { stoppedBy } from "./caps.ts";
-import { type Disclosure, grantFor } from "./grants.ts";
-import { hashKey, readKey } from "./key-text.ts";
-import { hasExpired } from "./keys.ts";
+import { type Disclosure, grantFor } from "./keys/grants.ts";
+import { hashKey, readKey } from "./keys/key-text.ts";
+import { hasExpired } from "./keys/keys.ts";
 import { policyFor } from "./policies.ts";
 import type { Snapshot } from "./tenant.ts";
 import type { AuditEvent, Caller, TenantConfig, ThreadReport } from "./types.ts";
+import { stoppedBy } from "./usage/caps.ts";
 
 export { policyFor };
 

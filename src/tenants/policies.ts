@@ -1,8 +1,8 @@
 import { check, invalid, Refusal } from "../base/errors.ts";
-import { layerOf } from "../compaction/overlay.ts";
-import { changedFields, type Policies, type Policy, policySchema, resolvePolicy } from "../compaction/policy.ts";
+import { layerOf } from "../policy/overlay.ts";
+import { changedFields, type Policies, type Policy, policySchema, resolvePolicy } from "../policy/schema.ts";
 import { type Upstream, upstreamFor } from "../providers/upstream.ts";
-import { append } from "./audit-log.ts";
+import { append } from "./audit/log.ts";
 import { type Page, type PageQuery, pageOf, where } from "./db/paging.ts";
 import { isoTime, type Store } from "./db/store.ts";
 import type { TenantConfig } from "./types.ts";

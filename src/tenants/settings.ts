@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { Refusal } from "../base/errors.ts";
-import type { PolicyFields } from "../compaction/policy.ts";
+import type { PolicyFields } from "../policy/schema.ts";
 import type { Upstream } from "../providers/upstream.ts";
-import { append } from "./audit-log.ts";
-import { capsOf } from "./caps.ts";
+import { append } from "./audit/log.ts";
 import { randomId, type Store } from "./db/store.ts";
-import { liveGrants } from "./grants.ts";
+import { liveGrants } from "./keys/grants.ts";
 import { changePolicy, checkPolicies, currentPolicies, type PolicyVersion } from "./policies.ts";
 import type { Grant, TenantConfig, Webhook } from "./types.ts";
+import { capsOf } from "./usage/caps.ts";
 
 type Secret = "key" | "headers";
 

@@ -1,23 +1,28 @@
 import { DurableObject } from "cloudflare:workers";
 import { requireNewestKey } from "../sealing/master-keys.ts";
-import type { AuditEntry } from "./audit-chain.ts";
-import { type AuditQuery, append, listAudit, verifyAudit } from "./audit-log.ts";
-import { checkBudget } from "./budget.ts";
+import type { AuditEntry } from "./audit/chain.ts";
+import { type AuditQuery, append, listAudit, verifyAudit } from "./audit/log.ts";
 import { dropSnapshot } from "./cache.ts";
-import { announceCaps } from "./caps.ts";
-import { readCounters } from "./counters.ts";
 import { type Page, type PageQuery, pageOf } from "./db/paging.ts";
 import { hasTables, migrate } from "./db/schema.ts";
 import { recordOf, Store, unknownTenant } from "./db/store.ts";
 import { destroy, eraseDoomed } from "./deletion.ts";
-import { deliverDue, enqueue } from "./deliveries.ts";
-import { createGrant, type Disclosure, disclose, endGrants, type GrantRequest } from "./grants.ts";
-import type { KeyRole } from "./key-text.ts";
-import { type ApiKeys, apiKeys, countRequest, createKey, findKey, type KeyInfo, listKeys, revokeKey } from "./keys.ts";
-import { countRequests, metricsOf, recordTally, type TenantMetrics } from "./metrics.ts";
+import { createGrant, type Disclosure, disclose, endGrants, type GrantRequest } from "./keys/grants.ts";
+import type { KeyRole } from "./keys/key-text.ts";
+import {
+  type ApiKeys,
+  apiKeys,
+  countRequest,
+  createKey,
+  findKey,
+  type KeyInfo,
+  listKeys,
+  revokeKey,
+} from "./keys/keys.ts";
+import { type Wrapping, wrapping } from "./keys/rotation.ts";
+import { readCounters } from "./metrics/counters.ts";
+import { countRequests, metricsOf, recordTally, type TenantMetrics } from "./metrics/metrics.ts";
 import { changePolicy, type PolicyChange, type PolicyVersion, policyHistory } from "./policies.ts";
-import { pricesFor, recordReport } from "./reports.ts";
-import { type Wrapping, wrapping } from "./rotation.ts";
 import {
   addWebhook,
   changeTenant,
@@ -27,10 +32,22 @@ import {
   removeWebhook,
   type TenantChange,
 } from "./settings.ts";
-import { findThread, type ListedThread, listThreads, type ThreadQuery, type ThreadRow } from "./thread-list.ts";
+import { findThread, type ListedThread, listThreads, type ThreadQuery, type ThreadRow } from "./threads/list.ts";
 import type { AuditEvent, Grant, Tally, TenantConfig, ThreadReport, Webhook } from "./types.ts";
-import { allUsage, listUsage, type Overview, overview, type Usage, type UsageQuery, type UsageRange } from "./usage.ts";
-import type { WebhookEvent } from "./webhook-events.ts";
+import { checkBudget } from "./usage/budget.ts";
+import { announceCaps } from "./usage/caps.ts";
+import { pricesFor, recordReport } from "./usage/reports.ts";
+import {
+  allUsage,
+  listUsage,
+  type Overview,
+  overview,
+  type Usage,
+  type UsageQuery,
+  type UsageRange,
+} from "./usage/usage.ts";
+import { deliverDue, enqueue } from "./webhooks/deliveries.ts";
+import type { WebhookEvent } from "./webhooks/events.ts";
 
 export interface Snapshot {
   tenant: TenantConfig;

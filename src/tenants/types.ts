@@ -1,8 +1,8 @@
-import type { ModelCall } from "../compaction/compact.ts";
-import type { Policy, PolicyFields } from "../compaction/policy.ts";
+import type { ModelCall } from "../compaction/checkpoint/compact.ts";
+import type { Policy, PolicyFields } from "../policy/schema.ts";
 import type { Upstream } from "../providers/upstream.ts";
 import type { DataKeys } from "../sealing/cipher.ts";
-import type { WebhookEvent } from "./webhook-events.ts";
+import type { WebhookEvent } from "./webhooks/events.ts";
 
 /** What the request path and the threads need of a tenant. It lives in memory only, and is trusted for at most 5 s. */
 export interface TenantConfig {

@@ -1,17 +1,17 @@
 // The alarm's work: folding a quiet thread, running jobs, reporting to the tenant, expiry.
 import { fault, log } from "../base/log.ts";
-import { decide } from "../compaction/machine.ts";
-import type { Policy } from "../compaction/policy.ts";
+import { decide } from "../compaction/decide/machine.ts";
+import type { Policy } from "../policy/schema.ts";
 import { forgetThread, report } from "../tenants/access.ts";
-import { DAY_MS } from "../tenants/usage.ts";
+import { DAY_MS } from "../tenants/usage/usage.ts";
 import { type Database, type Identity, readIdentity } from "./db/database.ts";
 import { pendingJobs } from "./db/jobs.ts";
 import { latestOf, nextReport, usedAt } from "./db/turns.ts";
+import { settingsOf } from "./folding/services.ts";
+import { archivedLatest, latestState } from "./folding/state.ts";
 import { indexKey } from "./ids.ts";
 import { type Lifecycle, type OpenThread, REPORT_DELAY_MS } from "./lifecycle.ts";
-import { indexCheckpoints } from "./search-index.ts";
-import { settingsOf } from "./services.ts";
-import { archivedLatest, latestState } from "./state.ts";
+import { indexCheckpoints } from "./recall/search-index.ts";
 
 const RETRY_MS = 10_000;
 

@@ -1,7 +1,7 @@
 // Which upstreams have answered a history. That tells whose reasoning it holds, and who has it in a prompt cache.
 import type { Database } from "./db/database.ts";
 import { newestTurn, previousTurn } from "./db/turns.ts";
-import type { History } from "./history.ts";
+import type { History } from "./history/history.ts";
 
 /** An upstream answered the first `end` items, and so made the replies from there to the next answer. */
 export type Answer = { end: number; upstream: string | null; model: string; checkpoint: string | null; at: number };

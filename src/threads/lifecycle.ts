@@ -6,7 +6,7 @@ import type { Access, Sighting } from "./access.ts";
 import { createThread, Database, type Identity, readIdentity, threadDeleted } from "./db/database.ts";
 import { migrate } from "./db/migrations.ts";
 import { markReported, nextReport, touch } from "./db/turns.ts";
-import { Jobs } from "./jobs.ts";
+import { Jobs } from "./folding/jobs.ts";
 
 export const REPORT_DELAY_MS = 3_000;
 

@@ -1,17 +1,17 @@
 import { fault, log } from "../base/log.ts";
-import { decide } from "../compaction/machine.ts";
-import { isHeavy } from "../compaction/state.ts";
+import { decide } from "../compaction/decide/machine.ts";
+import { isHeavy } from "../compaction/decide/state.ts";
 import type { Access } from "./access.ts";
 import { append, isArchived, type NewSegment, pruneBranch } from "./db/archive.ts";
 import type { Database } from "./db/database.ts";
 import { isMainPrompt, type SentPrompt, savePrompt } from "./db/prompt.ts";
 import { setLatestReplaced } from "./db/replacements.ts";
 import { addTurn, type Latest, latestOf, type NewTurn, setLatest } from "./db/turns.ts";
-import { History, type Position } from "./history.ts";
+import type { PlanRequest } from "./folding/plan.ts";
+import { readState } from "./folding/state.ts";
+import { History, type Position } from "./history/history.ts";
+import { gainedSince, tailOf } from "./history/rewrites.ts";
 import { type Lifecycle, REPORT_DELAY_MS } from "./lifecycle.ts";
-import type { PlanRequest } from "./plan.ts";
-import { gainedSince, tailOf } from "./rewrites.ts";
-import { readState } from "./state.ts";
 
 /** What a request leaves behind. */
 export type TurnRecord = { request: PlanRequest; segments: NewSegment[]; turn?: NewTurn; prompt?: SentPrompt };

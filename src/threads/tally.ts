@@ -1,5 +1,5 @@
 // What folding has done for a thread lately, by the measure of the usage.
-import { countTurn, startComparison } from "../tenants/saving.ts";
+import { countTurn, startComparison } from "../tenants/usage/saving.ts";
 import type { Access } from "./access.ts";
 import { turnsSince } from "./db/turns.ts";
 import type { Lifecycle } from "./lifecycle.ts";

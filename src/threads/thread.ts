@@ -1,7 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { Refusal } from "../base/errors.ts";
-import { decide, type Event } from "../compaction/machine.ts";
-import type { State } from "../compaction/state.ts";
+import { decide, type Event } from "../compaction/decide/machine.ts";
+import type { State } from "../compaction/decide/state.ts";
 import type { AuditEvent } from "../tenants/types.ts";
 import { type Access, callThread, countOnIndex, type Sighting } from "./access.ts";
 import { onAlarm } from "./alarm.ts";
@@ -12,17 +12,17 @@ import type { Database } from "./db/database.ts";
 import { addJobRow, backOffRefused, endJob, findJob } from "./db/jobs.ts";
 import { type PromptDigests, promptDigests } from "./db/prompt.ts";
 import { addCompaction, addTurn, type Counts, type NewCompaction } from "./db/turns.ts";
-import { type Inheritance, inherit, inheritanceFor } from "./forks.ts";
-import { History } from "./history.ts";
+import { type Inheritance, inherit, inheritanceFor } from "./folding/forks.ts";
+import { carryOut, onlyReads, type Plan, type PlanRequest, waitForPlan } from "./folding/plan.ts";
+import { isOutdated, prepareRenewal, renewReturned } from "./folding/returned.ts";
+import { readState } from "./folding/state.ts";
+import { History } from "./history/history.ts";
+import { type Compare, match, type SentItems } from "./history/match.ts";
+import { countRewrites, mayBeRewrite, type Rewrites } from "./history/rewrites.ts";
 import { Lifecycle } from "./lifecycle.ts";
-import { type Compare, match, type SentItems } from "./match.ts";
 import { Operator } from "./operator/index.ts";
-import { carryOut, onlyReads, type Plan, type PlanRequest, waitForPlan } from "./plan.ts";
-import { type RecallReply, type RecallRequest, recall } from "./recall.ts";
+import { type RecallReply, type RecallRequest, recall } from "./recall/recall.ts";
 import { recordTurn, type TurnRecord } from "./record.ts";
-import { isOutdated, prepareRenewal, renewReturned } from "./returned.ts";
-import { countRewrites, mayBeRewrite, type Rewrites } from "./rewrites.ts";
-import { readState } from "./state.ts";
 import { type Tally, tally } from "./tally.ts";
 
 /** A plan, or word that the request must `wait`. Where no text may be stored, the Worker goes on from `state` itself. */

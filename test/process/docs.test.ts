@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
 import { createProgram } from "../../src/cli/program.ts";
-import { policySchema } from "../../src/compaction/policy.ts";
-import { SUMMARY_PROMPT } from "../../src/compaction/prompt.ts";
+import { policySchema } from "../../src/policy/schema.ts";
+import { SUMMARY_PROMPT } from "../../src/summarizer/prompt.ts";
 
 const read = (path: string) => readFileSync(path, "utf8");
 const pages = ["README.md", ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []))];

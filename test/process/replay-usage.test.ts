@@ -8,7 +8,7 @@ import { readRecording } from "../../src/cli/logs/index.ts";
 import { DEFAULT_PRICES } from "../../src/cli/replay/cost.ts";
 import { reportOf } from "../../src/cli/replay/report.ts";
 import { replayRecording } from "../../src/cli/replay/run.ts";
-import { resolvePolicy } from "../../src/compaction/policy.ts";
+import { resolvePolicy } from "../../src/policy/schema.ts";
 import { filler } from "../support/threads.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "foldgate-usage-"));

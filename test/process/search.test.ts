@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { Search } from "../../src/compaction/search.ts";
+import { Search } from "../../src/recall/search.ts";
 
 function search(query: string, texts: string[], limit = 5) {
   const search = new Search(query);

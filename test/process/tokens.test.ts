@@ -19,7 +19,7 @@ const SAMPLES = {
     (n) => `2026-03-01 12:${n % 60}:07,${n} WARN pool-${n % 7} retry ${digest(n).toString("hex", 0, 8)}\n`,
   ).join(""),
   base64: Buffer.concat(Array.from({ length: 2000 }, (_, n) => digest(n))).toString("base64"),
-  code: readFileSync(new URL("../../src/compaction/search.ts", import.meta.url), "utf8"),
+  code: readFileSync(new URL("../../src/recall/search.ts", import.meta.url), "utf8"),
 };
 
 it.each(Object.entries(SAMPLES))("estimates %s within a fifth, read whole and sampled", (_, sample) => {

@@ -6,7 +6,7 @@ import { DEFAULT_PRICES } from "../../src/cli/replay/cost.ts";
 import type { Tally } from "../../src/cli/replay/retention.ts";
 import { DIALECTS } from "../../src/dialects/index.ts";
 import { viewTokens } from "../../src/items/item.ts";
-import { BASELINES } from "../../src/tenants/baseline.ts";
+import { BASELINES } from "../../src/tenants/usage/baseline.ts";
 import { startGateway } from "../support/process.ts";
 import { exactTokens, play } from "./play.ts";
 import { growThread, probeRecall } from "./recall.ts";

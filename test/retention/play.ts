@@ -6,7 +6,7 @@ import { type Request, total } from "../../src/cli/replay/requests.ts";
 import { Retention, textOf } from "../../src/cli/replay/retention.ts";
 import { DIALECTS } from "../../src/dialects/index.ts";
 import { viewOf } from "../../src/items/item.ts";
-import { BASELINES } from "../../src/tenants/baseline.ts";
+import { BASELINES } from "../../src/tenants/usage/baseline.ts";
 import type { Gateway } from "../support/process.ts";
 import { type Seen, SUMMARY } from "../support/upstream/index.ts";
 import { replay } from "../transcripts/driver.ts";

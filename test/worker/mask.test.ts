@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { maskSecrets } from "../../src/compaction/mask.ts";
+import { maskSecrets } from "../../src/summarizer/mask.ts";
 
 const SECRET = "q7Xw2Lp9Zr4Tn8Vb3Km6";
 

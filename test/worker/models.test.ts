@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { resolvePolicy } from "../../src/compaction/policy.ts";
+import { resolvePolicy } from "../../src/policy/schema.ts";
 import { priceOf, windowOf } from "../../src/providers/models.ts";
 import { serve, until } from "../support/worker.ts";
 

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { emptyLedger, extendLedger, renderLedger } from "../../src/compaction/ledger/index.ts";
-import { summaryPrompt, takePart, transcribe } from "../../src/compaction/prompt.ts";
 import type { Part, Role, View } from "../../src/compaction/view.ts";
+import { summaryPrompt, takePart, transcribe } from "../../src/summarizer/prompt.ts";
 
 const view = (role: Role, part: Part): View => ({ role, parts: [part] });
 const result = (text: string) => view("tool", { type: "result", id: "c", text, failed: false });

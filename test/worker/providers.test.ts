@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { resolvePolicy } from "../../src/compaction/policy.ts";
+import { resolvePolicy } from "../../src/policy/schema.ts";
 import { learnTraits, traitsOf } from "../../src/providers/index.ts";
 import { learnWindow, priceOf, windowOf } from "../../src/providers/models.ts";
 import { serve } from "../support/worker.ts";

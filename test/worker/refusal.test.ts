@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkSummary } from "../../src/compaction/check-summary.ts";
+import { checkSummary } from "../../src/summarizer/check-summary.ts";
 
 test.each([
   "Sorry, I can’t do that.",

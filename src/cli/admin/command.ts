@@ -2,7 +2,7 @@
 import { createInterface } from "node:readline/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { invalid } from "../../base/errors.ts";
-import { readKey } from "../../tenants/key-text.ts";
+import { readKey } from "../../tenants/keys/key-text.ts";
 import { variable } from "../home.ts";
 import { DEFAULT_TENANT } from "../serve/default-tenant.ts";
 import { startsOnDemand, useLocalGateway } from "../serve/on-demand.ts";

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { invalid } from "../../base/errors.ts";
 import { tryParse } from "../../base/json.ts";
 import { operations, type Query, type Reply } from "../../routes/admin/schemas/index.ts";
-import { checkChain } from "../../tenants/audit-chain.ts";
+import { checkChain } from "../../tenants/audit/chain.ts";
 import { call, collect } from "../admin/api.ts";
 import { examples, type Flags, open, positive, tenantCommand } from "../admin/command.ts";
 import { readText } from "../logs/file.ts";

@@ -4,7 +4,7 @@ import { invalid } from "../../base/errors.ts";
 import { KEY_VARIABLE } from "../../clients/client.ts";
 import { CLIENTS } from "../../clients/index.ts";
 import { DIALECT_NAMES } from "../../dialects/dialect.ts";
-import { readKey } from "../../tenants/key-text.ts";
+import { readKey } from "../../tenants/keys/key-text.ts";
 import { call } from "../admin/api.ts";
 import { type Flags, open, type Session, tenantCommand } from "../admin/command.ts";
 import { gatewayUrl, tokenFor } from "../admin/target.ts";

@@ -1,6 +1,6 @@
 // What the thread costs without the gateway.
 import type { View } from "../../compaction/view.ts";
-import type { Baseline } from "../../tenants/baseline.ts";
+import type { Baseline } from "../../tenants/usage/baseline.ts";
 import { Context } from "./context.ts";
 import type { Bill } from "./cost.ts";
 import type { Sized } from "./requests.ts";

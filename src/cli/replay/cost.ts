@@ -1,4 +1,4 @@
-import type { BASELINES } from "../../tenants/baseline.ts";
+import type { BASELINES } from "../../tenants/usage/baseline.ts";
 
 export type Client = keyof typeof BASELINES;
 

@@ -1,8 +1,8 @@
 // Asks a model about folded facts. An answer counts only if it is found in the text, so no model grades another.
 import { asObjects, asString, type Json, tryParse } from "../../base/json.ts";
-import { maskSecrets } from "../../compaction/mask.ts";
-import { takePart, transcribe } from "../../compaction/prompt.ts";
 import type { Entry } from "../../compaction/view.ts";
+import { maskSecrets } from "../../summarizer/mask.ts";
+import { takePart, transcribe } from "../../summarizer/prompt.ts";
 import type { Tally } from "./retention.ts";
 import { ask, type Model } from "./summaries.ts";
 

@@ -1,5 +1,5 @@
 // Scores what a compacted context still holds. It shares no rule with the ledger, whose work it measures.
-import { passagesOf } from "../../compaction/item-text.ts";
+import { passagesOf } from "../../compaction/passages.ts";
 import type { View } from "../../compaction/view.ts";
 import { EDIT_REPLIES, editedLines, readable } from "./edits.ts";
 

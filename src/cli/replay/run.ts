@@ -1,8 +1,8 @@
 import { asString } from "../../base/json.ts";
 import { matches } from "../../base/patterns.ts";
-import { folds, limitsFor } from "../../compaction/limits.ts";
-import type { Policy } from "../../compaction/policy.ts";
-import { BASELINES, type Baseline } from "../../tenants/baseline.ts";
+import { folds, limitsFor } from "../../compaction/decide/limits.ts";
+import type { Policy } from "../../policy/schema.ts";
+import { BASELINES, type Baseline } from "../../tenants/usage/baseline.ts";
 import type { Recording } from "../logs/recording.ts";
 import { billModelled, billRecorded } from "./baseline.ts";
 import { Bill, type Client, FIXED_TOKENS, type Prices, SUMMARY_TOKENS } from "./cost.ts";

@@ -1,16 +1,16 @@
 // Takes a recorded thread through the gateway's own state machine and compaction, with no storage and no upstream.
 import { createHash } from "node:crypto";
-import { renderCheckpoint } from "../../compaction/checkpoint.ts";
-import type { Services } from "../../compaction/compact.ts";
-import { weigh } from "../../compaction/cut.ts";
-import type { Limits } from "../../compaction/limits.ts";
-import { run } from "../../compaction/machine.ts";
-import { type MadeCheckpoint, MemoryHost } from "../../compaction/memory-host.ts";
-import { type Outline, outlineOf, sum } from "../../compaction/outline.ts";
-import type { Policy } from "../../compaction/policy.ts";
-import { firstSight, type State } from "../../compaction/state.ts";
+import { renderCheckpoint } from "../../compaction/checkpoint/checkpoint.ts";
+import type { Services } from "../../compaction/checkpoint/compact.ts";
+import { weigh } from "../../compaction/decide/cut.ts";
+import type { Limits } from "../../compaction/decide/limits.ts";
+import { run } from "../../compaction/decide/machine.ts";
+import { type MadeCheckpoint, MemoryHost } from "../../compaction/decide/memory-host.ts";
+import { type Outline, outlineOf, sum } from "../../compaction/decide/outline.ts";
+import { firstSight, type State } from "../../compaction/decide/state.ts";
 import type { Entry, View } from "../../compaction/view.ts";
 import { checkpointTokens } from "../../items/item.ts";
+import type { Policy } from "../../policy/schema.ts";
 import { Context } from "./context.ts";
 import type { Bill } from "./cost.ts";
 import { total } from "./requests.ts";

@@ -1,14 +1,14 @@
 import { invalid } from "../../base/errors.ts";
-import type { Summarized } from "../../compaction/compact.ts";
-import { SUMMARIZER_TIMEOUT_SECONDS } from "../../compaction/defaults.ts";
-import type { Draft } from "../../compaction/draft.ts";
-import { resolvePolicy } from "../../compaction/policy.ts";
-import { type Brief, summaryPrompt, transcribe } from "../../compaction/prompt.ts";
+import type { Summarized } from "../../compaction/checkpoint/compact.ts";
+import type { Draft } from "../../compaction/checkpoint/draft.ts";
 import { estimateTokens } from "../../compaction/tokens.ts";
+import { SUMMARIZER_TIMEOUT_SECONDS } from "../../policy/defaults.ts";
+import { resolvePolicy } from "../../policy/schema.ts";
 import { type Completed, complete } from "../../providers/complete.ts";
 import { PROVIDER_PRESETS, presetUrl, providerOf } from "../../providers/index.ts";
-import { Summarizer } from "../../providers/summarizer.ts";
 import type { Upstream } from "../../providers/upstream.ts";
+import { Summarizer } from "../../summarizer/chain.ts";
+import { type Brief, summaryPrompt, transcribe } from "../../summarizer/prompt.ts";
 import { variable } from "../home.ts";
 
 /** The model that writes the summaries and judges them. */

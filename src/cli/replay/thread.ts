@@ -1,5 +1,5 @@
 // A recording as the gateway would read it, with its sizes.
-import { type Facts, leadLength } from "../../compaction/outline.ts";
+import { type Facts, leadLength } from "../../compaction/decide/outline.ts";
 import { estimateTokens } from "../../compaction/tokens.ts";
 import type { View } from "../../compaction/view.ts";
 import { DIALECTS } from "../../dialects/index.ts";

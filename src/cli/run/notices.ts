@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { invalid } from "../../base/errors.ts";
 import type { Client } from "../../clients/client.ts";
-import { resolvePolicy } from "../../compaction/policy.ts";
+import { resolvePolicy } from "../../policy/schema.ts";
 import type { Reply } from "../../routes/admin/schemas/index.ts";
 import type { Destination } from "../../sealing/ticket.ts";
 import { send } from "../admin/api.ts";

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { asObjects, type Json } from "../../base/json.ts";
 import { escapeTags } from "../../compaction/escape.ts";
-import { passagesOf } from "../../compaction/item-text.ts";
+import { passagesOf } from "../../compaction/passages.ts";
 import type { View } from "../../compaction/view.ts";
 import { mediaBlocksIn } from "../../dialects/content.ts";
 import { DIALECTS } from "../../dialects/index.ts";

@@ -1,6 +1,6 @@
 // Finds the summary items in a log's records, and puts ordinary messages in their places.
 import { asObject, asObjects, asString, type Json } from "../../base/json.ts";
-import { isPlaintext } from "../../compaction/plaintext.ts";
+import { isPlaintext } from "../../compaction/checkpoint/plaintext.ts";
 import { blocksOf, TEXT_TYPES } from "../../dialects/content.ts";
 import { NOTICE } from "../../dialects/notice.ts";
 import { unpackCompaction } from "../../dialects/openai.ts";

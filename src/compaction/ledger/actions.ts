@@ -1,10 +1,10 @@
 // Agents name their tools differently but describe them alike, so calls are read by the shape of their arguments.
 import { asString, type Json, tryParse } from "../../base/json.ts";
+import { clip, start, strings, undoEscapes } from "../../base/text.ts";
 import { fileEffects } from "./commands.ts";
 import { fieldEdits, patchEdits } from "./edits.ts";
 import type { Action } from "./schema.ts";
 import { scriptOf } from "./shell.ts";
-import { clip, start, strings, undoEscapes } from "./text.ts";
 
 const PATH_KEY = /^(?:(?:target|absolute|relative|notebook)_?)?(?:file_?)?(?:path|file|filename)s?$/i;
 const CHANGES = /edit|write|create|patch|replace|insert|delete|remove|rename|move|append|save/i;

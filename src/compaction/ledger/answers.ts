@@ -1,8 +1,8 @@
 // What a person says through a tool. Any output can imitate the marks, so an answer counts only in the result of a call
 // that asks a person, and a reason only where the client's own words open the result.
 import { asObject, asString, isObject, type Json } from "../../base/json.ts";
+import { clip, fieldsOf, strings } from "../../base/text.ts";
 import type { Action, Answer, Question } from "./schema.ts";
-import { clip, fieldsOf, strings } from "./text.ts";
 
 const ASKS = /(?<!t)ask|question|input|clarif|feedback|confirm|approv/i;
 const PERSON = /user|human|clarif|follow_?up/i;

@@ -1,7 +1,8 @@
 // The git branch, from the commands that name or change it.
+
+import { ends } from "../../base/text.ts";
 import type { Ledger } from "./schema.ts";
 import { type Command, commandsIn, gitArgs } from "./shell.ts";
-import { ends } from "./text.ts";
 
 const DETACHED = "HEAD";
 const SWITCHED = /^(?:Switched to (?:a new |and reset )?branch|Already on|Reset branch) '(\S{1,200})'/gm;

@@ -1,3 +1,4 @@
+import { fieldsOf, isSamePath } from "../../base/text.ts";
 import type { Entry, Part, Role, Standing } from "../view.ts";
 import { readAction, toolOf } from "./actions.ts";
 import { readAnswers, readQuestions } from "./answers.ts";
@@ -11,7 +12,6 @@ import type { Action, Ledger } from "./schema.ts";
 import { noteFetched, noteStanding, standingName } from "./standing.ts";
 import { noteActing, noteChanges, noteCommand, noteOtherCall, noteWords } from "./steps.ts";
 import { noteAgentNotices, noteAgents, readDelegation } from "./subagents.ts";
-import { fieldsOf, isSamePath } from "./text.ts";
 
 const MAX_OPEN_CALLS = 200;
 const MAX_TOOLS = 1_000;

@@ -1,8 +1,9 @@
 // The working set: the lines of files that the agent last read or wrote. A newer copy of a line replaces the older.
+
+import { isSamePath } from "../../base/text.ts";
 import { runsIn } from "./file-text.ts";
 import { noteDefinitions } from "./names.ts";
 import type { Action, Edit, Excerpt, Ledger } from "./schema.ts";
-import { isSamePath } from "./text.ts";
 
 /** A shorter line, such as a closing brace, says nothing of where it stands. */
 const TELLING_LINE = 10;

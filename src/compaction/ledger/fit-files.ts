@@ -1,8 +1,9 @@
 // Chooses the lines of the working set that the next edits are likeliest to replace.
+
+import { isSamePath } from "../../base/text.ts";
 import { keepLines, linesOf } from "./files.ts";
 import { fileElements, lineTokens, total } from "./lines.ts";
 import type { Excerpt, Ledger } from "./schema.ts";
-import { isSamePath } from "./text.ts";
 import { relevance } from "./topic.ts";
 
 const BLOCK_LINES = 10;

@@ -1,3 +1,4 @@
+import { start } from "../../base/text.ts";
 import { fitFiles } from "./fit-files.ts";
 import { fitSteps } from "./fit-steps.ts";
 import {
@@ -16,7 +17,6 @@ import { distinct, fitNotes, fitSaid, leastForTyped, shorten, workingRequest } f
 import { isProse } from "./pieces.ts";
 import { isUnfinished } from "./plans.ts";
 import type { Answer, Ledger, Note, Process, Step } from "./schema.ts";
-import { start } from "./text.ts";
 
 /** How sections share the room when each could use more. What one does not need goes to the others. */
 const SHARES = {

@@ -1,7 +1,8 @@
 // A text that has lines of its own stands inside an element that says whose it is, and cannot write such a tag itself.
 // Any other is quoted on one line. So none can end its section or pass for someone else's words.
+
+import { TITLES } from "../checkpoint/notes.ts";
 import { escapeOutput, escapeTags } from "../escape.ts";
-import { TITLES } from "../notes.ts";
 import { estimateTokens } from "../tokens.ts";
 import type { Answer, Excerpt, Ledger, Note, Process, Step, Task } from "./schema.ts";
 

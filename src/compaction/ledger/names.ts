@@ -1,6 +1,6 @@
+import { ends, isSamePath, unescaped } from "../../base/text.ts";
 import type { Part, View } from "../view.ts";
 import type { Edit, Ledger } from "./schema.ts";
-import { ends, isSamePath, unescaped } from "./text.ts";
 
 /** The `n` of an escaped newline starts no word. */
 const WORD = /(?!(?<=\\)[nt][A-Z])\w[\w.-]{5,}/g;

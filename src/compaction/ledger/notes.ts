@@ -1,6 +1,6 @@
+import { sliceWhole } from "../../base/text.ts";
 import { choose, latest, total } from "./lines.ts";
 import type { Note } from "./schema.ts";
-import { sliceWhole } from "./text.ts";
 
 type Line<T> = (note: T) => string;
 

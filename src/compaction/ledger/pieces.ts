@@ -1,9 +1,10 @@
 // Splits a step into sentences and lines, each with what its form says of its worth, and joins those that are chosen.
+
+import { start } from "../../base/text.ts";
 import { estimateTokens } from "../tokens.ts";
 import { LINES, lineTokens } from "./lines.ts";
 import type { Step } from "./schema.ts";
 import { MADE } from "./steps.ts";
-import { start } from "./text.ts";
 
 /** What a piece's form says of it. */
 const WORTH = {

@@ -1,6 +1,6 @@
 import { asObject } from "../../base/json.ts";
+import { clip, fieldsOf } from "../../base/text.ts";
 import type { Ledger, Task } from "./schema.ts";
-import { clip, fieldsOf } from "./text.ts";
 
 const PLANNING_TOOL = /todo|plan|task/i;
 /** An update looks for its task among this many of the newest, so that a list of updates takes linear work. */

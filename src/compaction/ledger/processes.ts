@@ -1,11 +1,11 @@
 // A command that outlives its call. It runs from the result that says so until a later result or a notice says that it
 // has ended. A status is read only from what a client writes before a program's output, which may say anything.
 import { asObjects, asString, type Json } from "../../base/json.ts";
+import { clip, fieldsOf } from "../../base/text.ts";
 import { noteBranch } from "./branch.ts";
 import { fieldsIn, hasFailed, OUTPUT, outputOf, STATUS_CHARACTERS } from "./results.ts";
 import type { Action, Ledger, Process, Step } from "./schema.ts";
 import { noteCommand } from "./steps.ts";
-import { clip, fieldsOf } from "./text.ts";
 
 type Handle = Pick<Process, "kind" | "id">;
 type Outcome = Pick<Step, "outcome" | "text">;

@@ -1,6 +1,6 @@
 // What a tool's result says, beneath what clients wrap it in, and whether its call failed.
 import type { Json } from "../../base/json.ts";
-import { clip, ends, fieldsOf, strings, unescaped } from "./text.ts";
+import { clip, ends, fieldsOf, strings, unescaped } from "../../base/text.ts";
 
 const EXIT_CODE = /(?:^|["\n] ?|(?:process|command) )exit(?:ed with)?[ _](?:code|status)"?:? ?(-?\d+)/i;
 const DENIED =

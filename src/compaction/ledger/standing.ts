@@ -1,10 +1,10 @@
 // Skills and folders' rules. A client does not send them again, so they are carried whole, in a budget of their own.
 import { asString, type Json } from "../../base/json.ts";
+import { clip, fieldsOf, sliceWhole, strings } from "../../base/text.ts";
 import { escapeTags } from "../escape.ts";
 import type { Part, Standing } from "../view.ts";
 import { escapeHeadings, GAP, HEADINGS, lineTokens, quote, total } from "./lines.ts";
 import type { Action, Ledger, StandingNote } from "./schema.ts";
-import { clip, fieldsOf, sliceWhole, strings } from "./text.ts";
 
 const SOURCES = { system: "a system message", client: "the client", tool: "tool output" };
 const MAX_STANDING = 40;

@@ -1,10 +1,11 @@
 // What the agent said and did, in order, and what that tells of the tests.
+
+import { ends } from "../../base/text.ts";
 import { toolOf } from "./actions.ts";
 import { onlyLooks, runsTests } from "./commands.ts";
 import { explainFailure, wasDenied } from "./results.ts";
 import type { Action, Ledger, Step } from "./schema.ts";
 import { baseName } from "./shell.ts";
-import { ends } from "./text.ts";
 
 /** Of each end of a tool's output. The archive has the rest. */
 const OUTPUT_CHARACTERS = 300;

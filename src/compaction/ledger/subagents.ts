@@ -1,11 +1,11 @@
 // Work that the agent hands to a sub-agent. Its report comes as the call's result, in a later result, or in a notice.
 import { asObject, asObjects, asString, type Json } from "../../base/json.ts";
+import { clip, fieldsOf, strings } from "../../base/text.ts";
 import { toolOf } from "./actions.ts";
 import { AGENT, forget, startProcess } from "./processes.ts";
 import { hasFailed } from "./results.ts";
 import type { Action, Ledger } from "./schema.ts";
 import { noteReport } from "./steps.ts";
-import { clip, fieldsOf, strings } from "./text.ts";
 
 const DELEGATES = /(?:^|[_.])(?:task|new_task|(?:spawn_|run_)?(?:sub_?)?agents?|delegate\w*)$/i;
 const LAUNCHED = /^.{0,80}\b(?:launched|started|spawned|background)\b/i;

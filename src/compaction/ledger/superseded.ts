@@ -1,10 +1,10 @@
+import { fieldsOf } from "../../base/text.ts";
 import type { View } from "../view.ts";
 import { readAction } from "./actions.ts";
 import { fileText } from "./file-text.ts";
 import { withoutSuperseded } from "./files.ts";
 import { hasFailed, outputOf, splitResult } from "./results.ts";
 import type { Action, Excerpt } from "./schema.ts";
-import { fieldsOf } from "./text.ts";
 
 /** The working set without the lines that the steps of the tail have read again or changed. */
 export function filesBefore(files: Excerpt[], tail: View[]): Excerpt[] {

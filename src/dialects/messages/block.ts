@@ -1,6 +1,6 @@
 // The summary item as a `compaction` block.
 import { asString, type Json } from "../../base/json.ts";
-import { isPlaintext } from "../../compaction/plaintext.ts";
+import { isPlaintext } from "../../compaction/checkpoint/plaintext.ts";
 import { TOKEN_PREFIX } from "../../sealing/item-token.ts";
 import { blocksOf, withBlocks } from "../content.ts";
 import type { Packed, SummaryItem, Usage } from "../dialect.ts";

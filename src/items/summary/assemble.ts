@@ -1,5 +1,5 @@
 // Joins an opened summary item with what the request has beside it, so that nothing is lost and nothing appears twice.
-import { leadLength } from "../../compaction/outline.ts";
+import { leadLength } from "../../compaction/decide/outline.ts";
 import { type Item, parseItem } from "../item.ts";
 import { COVER_LENGTH } from "./content.ts";
 

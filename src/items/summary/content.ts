@@ -1,8 +1,8 @@
 // What a summary item holds. Clients keep these for years: see "Stored formats" in docs/architecture.md.
 import * as z from "zod";
 import { asObject } from "../../base/json.ts";
-import { checkpointSchema } from "../../compaction/checkpoint.ts";
-import type { Plaintext } from "../../compaction/plaintext.ts";
+import { checkpointSchema } from "../../compaction/checkpoint/checkpoint.ts";
+import type { Plaintext } from "../../compaction/checkpoint/plaintext.ts";
 import { DIALECT_NAMES } from "../../dialects/dialect.ts";
 
 export const ITEM_FORMAT = 1;

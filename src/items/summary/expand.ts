@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { LRUCache } from "lru-cache";
 import { invalid, isRefusal, Refusal } from "../../base/errors.ts";
 import { asObjects, type Json } from "../../base/json.ts";
-import { inertSummary } from "../../compaction/checkpoint.ts";
+import { inertSummary } from "../../compaction/checkpoint/checkpoint.ts";
 import { withoutBlocks } from "../../dialects/content.ts";
 import type { Packed } from "../../dialects/dialect.ts";
 import type { DataKeys } from "../../sealing/cipher.ts";

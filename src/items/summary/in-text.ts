@@ -1,9 +1,9 @@
 // Some clients ask the model for a summary in words, and hand it back as text in a user message.
 import { asString, type Json } from "../../base/json.ts";
+import { portionStart } from "../../clients/claude-code/rewind.ts";
 import { CLIENTS } from "../../clients/index.ts";
 import { hasSummaryPreamble } from "../../clients/injected.ts";
-import { portionStart } from "../../clients/rewind.ts";
-import { readPlaintext } from "../../compaction/plaintext.ts";
+import { readPlaintext } from "../../compaction/checkpoint/plaintext.ts";
 import { blocksOf, TEXT_TYPES, withBlocks } from "../../dialects/content.ts";
 import type { Asked, Dialect, Packed, SummaryItem } from "../../dialects/dialect.ts";
 import { NOTICE, noticeFor } from "../../dialects/notice.ts";

@@ -1,7 +1,7 @@
 import { asObject, type Json, tryParse } from "../../base/json.ts";
-import { emptyCheckpoint } from "../../compaction/checkpoint.ts";
-import { passagesOf } from "../../compaction/item-text.ts";
-import { isPlaintext, readPlaintext } from "../../compaction/plaintext.ts";
+import { emptyCheckpoint } from "../../compaction/checkpoint/checkpoint.ts";
+import { isPlaintext, readPlaintext } from "../../compaction/checkpoint/plaintext.ts";
+import { passagesOf } from "../../compaction/passages.ts";
 import { inlineCopy, mediaBlocksIn } from "../../dialects/content.ts";
 import type { Dialect, Packed } from "../../dialects/dialect.ts";
 import { DIALECTS } from "../../dialects/index.ts";

@@ -1,7 +1,7 @@
 // A client can have the end of its history summarized, and keep what came before. That portion is folded as a history
 // of its own, and comes back as ordinary items, so the history before it keeps its checkpoints and its prompt cache.
 import type { Json } from "../../base/json.ts";
-import { isEmpty, renderCheckpoint } from "../../compaction/checkpoint.ts";
+import { isEmpty, renderCheckpoint } from "../../compaction/checkpoint/checkpoint.ts";
 import { blocksOf } from "../../dialects/content.ts";
 import { checkpointIn, type Item, parseItem, type Scope, viewOf } from "../item.ts";
 import { itemFromJson } from "../read-items.ts";

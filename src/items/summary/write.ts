@@ -1,5 +1,5 @@
-import type { Checkpoint } from "../../compaction/checkpoint.ts";
-import { writePlaintext } from "../../compaction/plaintext.ts";
+import type { Checkpoint } from "../../compaction/checkpoint/checkpoint.ts";
+import { writePlaintext } from "../../compaction/checkpoint/plaintext.ts";
 import { withoutCacheMarkers } from "../../dialects/content.ts";
 import type { DataKeys } from "../../sealing/cipher.ts";
 import { sealToken, signed } from "../../sealing/item-token.ts";

@@ -4,7 +4,7 @@ import { check, invalid, isRefusal, Refusal } from "../../base/errors.ts";
 import { fault, log } from "../../base/log.ts";
 import { requireSecrets } from "../../tenants/access.ts";
 import { dropSnapshot } from "../../tenants/cache.ts";
-import { TENANT_NAME } from "../../tenants/key-text.ts";
+import { TENANT_NAME } from "../../tenants/keys/key-text.ts";
 import { tenantObject } from "../../tenants/objects.ts";
 import type { Handlers } from "./call.ts";
 import { auditHandlers } from "./handlers/audit.ts";

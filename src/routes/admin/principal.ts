@@ -5,8 +5,8 @@ import { Refusal } from "../../base/errors.ts";
 import { asString } from "../../base/json.ts";
 import { log } from "../../base/log.ts";
 import { callTenant } from "../../tenants/cache.ts";
-import { hashKey, readKey } from "../../tenants/key-text.ts";
-import { hasExpired } from "../../tenants/keys.ts";
+import { hashKey, readKey } from "../../tenants/keys/key-text.ts";
+import { hasExpired } from "../../tenants/keys/keys.ts";
 
 export interface Principal {
   role: "operator" | "admin";

@@ -3,7 +3,7 @@ import { waitUntil } from "cloudflare:workers";
 import type { Buffer } from "node:buffer";
 import { EventSplitter, eventData } from "../../base/events.ts";
 import { asObject, asString, isObject, type Json, tryParse } from "../../base/json.ts";
-import { headerEvents } from "../../clients/codex-socket.ts";
+import { headerEvents } from "../../clients/codex/socket.ts";
 import { errorEvent, eventsOf, SocketReply } from "../../dialects/responses/socket-events.ts";
 
 /** How long an upstream may keep its stream open after the last event. */

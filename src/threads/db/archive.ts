@@ -1,5 +1,5 @@
 import type { Buffer } from "node:buffer";
-import type { History, Position } from "../history.ts";
+import type { History, Position } from "../history/history.ts";
 import type { Database } from "./database.ts";
 
 /** The items that one request added to a history. */

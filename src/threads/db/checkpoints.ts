@@ -1,12 +1,12 @@
 // Checkpoints, the swaps to them, and the pins that they hold.
 import type { Buffer } from "node:buffer";
-import { type Checkpoint, isLedgerOnly } from "../../compaction/checkpoint.ts";
-import { fits } from "../../compaction/cut.ts";
-import type { Span } from "../../compaction/draft.ts";
-import type { CheckpointFacts } from "../../compaction/state.ts";
+import { type Checkpoint, isLedgerOnly } from "../../compaction/checkpoint/checkpoint.ts";
+import type { Span } from "../../compaction/checkpoint/draft.ts";
+import { fits } from "../../compaction/decide/cut.ts";
+import type { CheckpointFacts } from "../../compaction/decide/state.ts";
 import type { DialectName } from "../../dialects/dialect.ts";
 import { checkpointJson, checkpointTokens } from "../../items/item.ts";
-import type { History, Position } from "../history.ts";
+import type { History, Position } from "../history/history.ts";
 import type { Database } from "./database.ts";
 
 /** Where in which history a checkpoint lies. */

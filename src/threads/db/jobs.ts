@@ -1,7 +1,7 @@
-import { backOffMs, type Job } from "../../compaction/machine.ts";
-import type { JobStatus } from "../../compaction/state.ts";
+import { backOffMs, type Job } from "../../compaction/decide/machine.ts";
+import type { JobStatus } from "../../compaction/decide/state.ts";
 import type { AuditEvent } from "../../tenants/types.ts";
-import type { History, Position, Replaced } from "../history.ts";
+import type { History, Position, Replaced } from "../history/history.ts";
 import type { Placement } from "./checkpoints.ts";
 import type { Database } from "./database.ts";
 import { SCHEMA_VERSION } from "./schema.ts";

@@ -1,6 +1,6 @@
 // What clients have put in place of archived items. The archive keeps the first form, and its hashes stay.
 import type { Json } from "../../base/json.ts";
-import type { Replaced } from "../history.ts";
+import type { Replaced } from "../history/history.ts";
 import type { Database } from "./database.ts";
 
 /** A clock makes another form of the head on every turn. Enough are kept for the requests and jobs under way. */

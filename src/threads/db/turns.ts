@@ -1,9 +1,9 @@
 // A thread's use, in counts: its turns, its compactions, and how far they have been reported.
-import type { Limits } from "../../compaction/limits.ts";
+import type { Limits } from "../../compaction/decide/limits.ts";
 import type { DialectName } from "../../dialects/dialect.ts";
 import type { Compaction, SummarizerFailure, ThreadReport, Turn } from "../../tenants/types.ts";
-import type { History, Position } from "../history.ts";
-import { ongoingFailures } from "../progress.ts";
+import { ongoingFailures } from "../folding/progress.ts";
+import type { History, Position } from "../history/history.ts";
 import type { Database } from "./database.ts";
 
 const REPORT_BATCH = 1_000;

@@ -1,23 +1,23 @@
 // What an operator has a thread do: compact, rebuild and recap.
 import { Refusal, storageUnavailable } from "../../base/errors.ts";
-import { type Checkpoint, isLedgerOnly, ledgerOnlyNotice } from "../../compaction/checkpoint.ts";
-import type { Compacted } from "../../compaction/compact.ts";
-import { limitsFor } from "../../compaction/limits.ts";
-import { decide, type Event } from "../../compaction/machine.ts";
-import type { Policy } from "../../compaction/policy.ts";
-import { causeOf } from "../../providers/summarizer-failures.ts";
+import { type Checkpoint, isLedgerOnly, ledgerOnlyNotice } from "../../compaction/checkpoint/checkpoint.ts";
+import type { Compacted } from "../../compaction/checkpoint/compact.ts";
+import { limitsFor } from "../../compaction/decide/limits.ts";
+import { decide, type Event } from "../../compaction/decide/machine.ts";
+import type { Policy } from "../../policy/schema.ts";
+import { causeOf } from "../../summarizer/failures.ts";
 import { audit } from "../../tenants/access.ts";
 import type { AuditEvent } from "../../tenants/types.ts";
-import { Branch } from "../branch.ts";
 import { findCheckpoint, loadCheckpoint, markCancelled } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import { loadJob, pendingJobs } from "../db/jobs.ts";
 import { findOrder, saveOrder } from "../db/orders.ts";
 import { type Latest, newestTurn } from "../db/turns.ts";
-import type { Placed } from "../jobs.ts";
+import type { Placed } from "../folding/jobs.ts";
+import { settingsOf } from "../folding/services.ts";
+import { archivedLatest, latestState, type ThreadState } from "../folding/state.ts";
+import { Branch } from "../history/branch.ts";
 import type { OpenThread } from "../lifecycle.ts";
-import { settingsOf } from "../services.ts";
-import { archivedLatest, latestState, type ThreadState } from "../state.ts";
 import type { CheckpointText } from "./shapes.ts";
 
 export function requireLatest(db: Database): Latest {

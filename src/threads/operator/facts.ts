@@ -2,18 +2,18 @@
 import { estimateTokens } from "../../compaction/tokens.ts";
 import type { Part, View } from "../../compaction/view.ts";
 import { viewTokens } from "../../items/item.ts";
-import { summarizersOf } from "../../providers/summarizer.ts";
+import { summarizersOf } from "../../summarizer/chain.ts";
 import { isoTime } from "../../tenants/db/store.ts";
-import { priceOfCall } from "../../tenants/reports.ts";
-import { failuresIn, showFailure } from "../../tenants/thread-activity.ts";
+import { failuresIn, showFailure } from "../../tenants/threads/activity.ts";
 import type { Compaction, Turn } from "../../tenants/types.ts";
+import { priceOfCall } from "../../tenants/usage/reports.ts";
 import { allSegments } from "../db/archive.ts";
 import { loadCheckpoint, pinsOf, type StoredCheckpoint, shownCheckpoints } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import { pendingJobs } from "../db/jobs.ts";
 import { compactionsSince, latestOf, turnsSince } from "../db/turns.ts";
-import { ongoingFailures } from "../progress.ts";
-import { settingsOf } from "../services.ts";
+import { ongoingFailures } from "../folding/progress.ts";
+import { settingsOf } from "../folding/services.ts";
 import { keptViews, lastSent } from "./sent.ts";
 import type { CheckpointInfo, SizePoint, ThreadFacts } from "./shapes.ts";
 

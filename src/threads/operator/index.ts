@@ -1,13 +1,13 @@
 import { RpcTarget } from "cloudflare:workers";
 import { Refusal } from "../../base/errors.ts";
-import { renderCheckpoint } from "../../compaction/checkpoint.ts";
+import { renderCheckpoint } from "../../compaction/checkpoint/checkpoint.ts";
 import { audit } from "../../tenants/access.ts";
 import { isoTime } from "../../tenants/db/store.ts";
 import type { AuditEvent } from "../../tenants/types.ts";
-import { Branch } from "../branch.ts";
 import { findCheckpoint, loadCheckpoint, type Pin, pinsOf, setPins } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import type { Latest } from "../db/turns.ts";
+import { Branch } from "../history/branch.ts";
 import type { OpenThread } from "../lifecycle.ts";
 import { cancelOrder, compactNow, recap, requireLatest } from "./commands.ts";
 import { describeCheckpoint, factsOf } from "./facts.ts";

@@ -1,12 +1,12 @@
 // Archived items as text, a page at a time.
-import { type Checkpoint, isEmpty, renderCheckpoint } from "../../compaction/checkpoint.ts";
-import { numberOffset } from "../../compaction/draft.ts";
-import { passagesOf } from "../../compaction/item-text.ts";
+import { type Checkpoint, isEmpty, renderCheckpoint } from "../../compaction/checkpoint/checkpoint.ts";
+import { numberOffset } from "../../compaction/checkpoint/draft.ts";
+import { passagesOf } from "../../compaction/passages.ts";
 import type { Entry, View } from "../../compaction/view.ts";
-import { foldedRanges } from "../ancestors.ts";
-import type { Branch } from "../branch.ts";
 import { findCheckpoint } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
+import { foldedRanges } from "../history/ancestors.ts";
+import type { Branch } from "../history/branch.ts";
 import type { ShownItem } from "./shapes.ts";
 
 const PAGE_CHARACTERS = 1_000_000;

@@ -1,10 +1,10 @@
 // Where a request holds a phrase.
-import type { Checkpoint } from "../../compaction/checkpoint.ts";
-import { splitFacts } from "../../compaction/notes.ts";
-import type { Branch } from "../branch.ts";
+import type { Checkpoint } from "../../compaction/checkpoint/checkpoint.ts";
+import { splitFacts } from "../../compaction/checkpoint/notes.ts";
 import { loadCheckpoint, type StoredCheckpoint } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import { loadPrompt, PROMPT_PARTS, type PromptPart } from "../db/prompt.ts";
+import type { Branch } from "../history/branch.ts";
 import { openingOf, textOf } from "./items.ts";
 import { keptViews } from "./sent.ts";
 import type { Place } from "./shapes.ts";

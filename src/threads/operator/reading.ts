@@ -2,8 +2,8 @@
 import { isRefusal } from "../../base/errors.ts";
 import type { TenantConfig } from "../../tenants/types.ts";
 import { accessTo, callThread } from "../access.ts";
-import { walkThreads } from "../ancestors.ts";
 import type { Latest } from "../db/turns.ts";
+import { walkThreads } from "../history/ancestors.ts";
 import { keyIn } from "../ids.ts";
 import type { Operator } from "./index.ts";
 import type { FoldedPage, ItemPage } from "./items.ts";

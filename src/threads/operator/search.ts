@@ -1,7 +1,7 @@
 // Runs in the Worker. Each thread is asked for itself, so the tenant holds no text, and an erased thread leaves none.
 import { isRefusal } from "../../base/errors.ts";
 import type { Page } from "../../tenants/db/paging.ts";
-import { cursorAfter, type ListedThread } from "../../tenants/thread-list.ts";
+import { cursorAfter, type ListedThread } from "../../tenants/threads/list.ts";
 import type { TenantConfig } from "../../tenants/types.ts";
 import { operate } from "./reading.ts";
 import type { Subject } from "./shapes.ts";

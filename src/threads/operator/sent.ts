@@ -1,11 +1,11 @@
 // The thread's last request, as it went upstream.
 import type { View } from "../../compaction/view.ts";
-import { Branch } from "../branch.ts";
 import { isArchived } from "../db/archive.ts";
 import { findCheckpoint, type StoredCheckpoint } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import { replacementsOf } from "../db/replacements.ts";
 import { type Latest, newestTurn } from "../db/turns.ts";
+import { Branch } from "../history/branch.ts";
 import { openingOf } from "./items.ts";
 
 export interface SentRequest {

@@ -3,12 +3,12 @@ import type { Json } from "../../base/json.ts";
 import type { View } from "../../compaction/view.ts";
 import { DIALECTS } from "../../dialects/index.ts";
 import { viewOf } from "../../items/item.ts";
-import { Branch } from "../branch.ts";
 import { itemsOf, segmentsTo } from "../db/archive.ts";
 import { allCheckpoints } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import type { Latest } from "../db/turns.ts";
-import { archivedLatest } from "../state.ts";
+import { archivedLatest } from "../folding/state.ts";
+import { Branch } from "../history/branch.ts";
 import { excerptAt, patternOf } from "./phrase.ts";
 import type { Subject } from "./shapes.ts";
 

@@ -1,20 +1,20 @@
 // Answers "why did the agent forget this?"
 import { digest } from "../../base/digest.ts";
 import type { Json } from "../../base/json.ts";
-import { renderCheckpoint } from "../../compaction/checkpoint.ts";
-import { numberOffset } from "../../compaction/draft.ts";
+import { renderCheckpoint } from "../../compaction/checkpoint/checkpoint.ts";
+import { numberOffset } from "../../compaction/checkpoint/draft.ts";
 import type { DialectName } from "../../dialects/dialect.ts";
 import { DIALECTS } from "../../dialects/index.ts";
 import { checkpointIn, viewOf } from "../../items/item.ts";
 import { isoTime } from "../../tenants/db/store.ts";
-import { Branch } from "../branch.ts";
 import { allSegments, itemsOf, type Segment } from "../db/archive.ts";
 import { loadCheckpoint, pinnedText, type StoredCheckpoint, shownCheckpoints } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import { promptDigests } from "../db/prompt.ts";
 import { type Latest, turnsSince } from "../db/turns.ts";
-import type { Position } from "../history.ts";
-import { latestState } from "../state.ts";
+import { latestState } from "../folding/state.ts";
+import { Branch } from "../history/branch.ts";
+import type { Position } from "../history/history.ts";
 import { swapTimes } from "./facts.ts";
 import { roleOf, textOf } from "./items.ts";
 import { excerptAt, patternOf } from "./phrase.ts";

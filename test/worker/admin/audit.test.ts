@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 import { audit, authenticate, mayDisclose } from "../../../src/tenants/access.ts";
-import { checkChain, hashEntry } from "../../../src/tenants/audit-chain.ts";
+import { checkChain, hashEntry } from "../../../src/tenants/audit/chain.ts";
 import { tenantObject } from "../../../src/tenants/objects.ts";
 import { breakStorage } from "../../support/objects.ts";
 import { json, setUp, type TestTenant } from "../../support/worker.ts";

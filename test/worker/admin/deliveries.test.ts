@@ -2,7 +2,7 @@ import { evictDurableObject, runDurableObjectAlarm } from "cloudflare:test";
 import { afterEach, expect, test, vi } from "vitest";
 import { authenticate } from "../../../src/tenants/access.ts";
 import { tenantObject } from "../../../src/tenants/objects.ts";
-import { askBefore, notify } from "../../../src/tenants/webhooks.ts";
+import { askBefore, notify } from "../../../src/tenants/webhooks/webhooks.ts";
 import { json, serve, setUp, type TestTenant, until } from "../../support/worker.ts";
 import { dump, inTenant, listen } from "./support.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { append } from "../../../src/tenants/audit-log.ts";
+import { append } from "../../../src/tenants/audit/log.ts";
 import { recordOf, Store, type TenantRecord } from "../../../src/tenants/db/store.ts";
 import { tenantObject } from "../../../src/tenants/objects.ts";
 import { longThread, requestBody } from "../../support/threads.ts";

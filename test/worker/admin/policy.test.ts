@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { folds, limitsFor } from "../../../src/compaction/limits.ts";
+import { folds, limitsFor } from "../../../src/compaction/decide/limits.ts";
 import { windowOf } from "../../../src/providers/models.ts";
 import { authenticate } from "../../../src/tenants/access.ts";
 import { json, setUp } from "../../support/worker.ts";

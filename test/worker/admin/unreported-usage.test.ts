@@ -1,7 +1,7 @@
 // What a model has written counts towards usage and caps, whether or not its reply reports it.
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { estimateTokens } from "../../../src/compaction/tokens.ts";
-import { Ends } from "../../../src/gateway/stream-ends.ts";
+import { Ends } from "../../../src/gateway/relay/stream-ends.ts";
 import { DIALECTS, filler, requestBody, user } from "../../support/threads.ts";
 import { json, setUp, type TestTenant, until } from "../../support/worker.ts";
 import { counted, usage } from "../gateway/observe.ts";

@@ -2,7 +2,7 @@ import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
 import { authenticate, maySummarize } from "../../../src/tenants/access.ts";
 import type { Compaction } from "../../../src/tenants/types.ts";
-import { askBefore, notify } from "../../../src/tenants/webhooks.ts";
+import { askBefore, notify } from "../../../src/tenants/webhooks/webhooks.ts";
 import { json, serve, setUp, until } from "../../support/worker.ts";
 import { refusal, reportThread } from "./support.ts";
 

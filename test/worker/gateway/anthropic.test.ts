@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { emptyCheckpoint } from "../../../src/compaction/checkpoint.ts";
+import { emptyCheckpoint } from "../../../src/compaction/checkpoint/checkpoint.ts";
 import { sealToken } from "../../../src/sealing/item-token.ts";
 import { loadTenant } from "../../../src/tenants/access.ts";
 import { apart } from "../../support/joined.ts";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { parse } from "smol-toml";
 import { asObject, asString, isObject, type Json } from "../../../base/json.ts";
 import { KEY_VARIABLE } from "../../../clients/client.ts";
-import { codex } from "../../../clients/codex.ts";
+import { codex } from "../../../clients/codex/index.ts";
 import { presetUrl } from "../../../providers/index.ts";
 import { variable } from "../../home.ts";
 import { alreadyConnected, cannotFollow, findOptions, type Launcher, type Run, readSettings } from "./launcher.ts";

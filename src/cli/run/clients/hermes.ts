@@ -7,7 +7,7 @@ import { parseEnv } from "node:util";
 import { parse } from "yaml";
 import { invalid } from "../../../base/errors.ts";
 import { asObject, asObjects, asString, type Json } from "../../../base/json.ts";
-import { hermes } from "../../../clients/hermes.ts";
+import { hermes } from "../../../clients/hermes/index.ts";
 import { presetUrl } from "../../../providers/index.ts";
 import { variable } from "../../home.ts";
 import { readText } from "../../logs/file.ts";

@@ -2,8 +2,8 @@
 import { pathToFileURL } from "node:url";
 import { invalid } from "../../../base/errors.ts";
 import { asObject, isObject, tryParse } from "../../../base/json.ts";
-import { opencode } from "../../../clients/opencode.ts";
-import { pi } from "../../../clients/pi.ts";
+import { opencode } from "../../../clients/opencode/index.ts";
+import { pi } from "../../../clients/pi/index.ts";
 import { variable } from "../../home.ts";
 import { packagePath } from "../../package.ts";
 import { MODEL_VARIABLE, OWN_VARIABLE } from "../plugins/redirect.ts";

@@ -1,5 +1,5 @@
 import { KEY_VARIABLE } from "../../../clients/client.ts";
-import { pi as profile } from "../../../clients/pi.ts";
+import { pi as profile } from "../../../clients/pi/index.ts";
 import { installRedirect, MODEL_VARIABLE, ORIGIN_VARIABLE, THREAD_HEADER } from "./redirect.ts";
 
 type HeadersHandler = (

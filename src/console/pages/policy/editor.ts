@@ -1,6 +1,6 @@
 // The state of the policy form.
 import { useLayoutEffect, useState } from "preact/hooks";
-import { layerOf } from "../../../compaction/overlay.ts";
+import { layerOf } from "../../../policy/overlay.ts";
 import { call, type Reply } from "../../api.ts";
 import { useWatched } from "../../hooks.ts";
 import { useTenant } from "../../tenant.ts";

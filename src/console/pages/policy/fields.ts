@@ -1,10 +1,5 @@
-import {
-  PRESET_NAMES,
-  PRESET_TRIGGERS,
-  type Preset,
-  SUMMARIZER_TIMEOUT_SECONDS,
-} from "../../../compaction/defaults.ts";
-import type { PolicyFields } from "../../../compaction/policy.ts";
+import { PRESET_NAMES, PRESET_TRIGGERS, type Preset, SUMMARIZER_TIMEOUT_SECONDS } from "../../../policy/defaults.ts";
+import type { PolicyFields } from "../../../policy/schema.ts";
 
 export interface FieldSpec {
   label: string;

@@ -1,8 +1,8 @@
 // What holds beside a draft: the defaults, or for an owner the tenant's policy.
 import type { JSX } from "preact";
-import { DEFAULT_POLICY } from "../../../compaction/defaults.ts";
-import { overlay } from "../../../compaction/overlay.ts";
-import type { Policy, PolicyFields } from "../../../compaction/policy.ts";
+import { DEFAULT_POLICY } from "../../../policy/defaults.ts";
+import { overlay } from "../../../policy/overlay.ts";
+import type { Policy, PolicyFields } from "../../../policy/schema.ts";
 import { cheapModelsOf } from "../../../providers/index.ts";
 import { useTenant } from "../../tenant.ts";
 import { Notice } from "../../ui/states.tsx";

@@ -1,4 +1,4 @@
-import type { AuditEntry } from "../../../tenants/audit-chain.ts";
+import type { AuditEntry } from "../../../tenants/audit/chain.ts";
 import type { Page } from "../../../tenants/db/paging.ts";
 import type { Handlers } from "../call.ts";
 import { csv } from "../csv.ts";

@@ -1,5 +1,5 @@
-import { layerOf } from "../../../compaction/overlay.ts";
-import { resolvePolicy } from "../../../compaction/policy.ts";
+import { layerOf } from "../../../policy/overlay.ts";
+import { resolvePolicy } from "../../../policy/schema.ts";
 import type { PolicyVersion } from "../../../tenants/policies.ts";
 import type { Handlers } from "../call.ts";
 import type { Reply } from "../schemas/index.ts";

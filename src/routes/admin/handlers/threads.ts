@@ -1,7 +1,7 @@
 import { audit } from "../../../tenants/access.ts";
 import { readSnapshot } from "../../../tenants/cache.ts";
 import { randomId, unknownTenant } from "../../../tenants/db/store.ts";
-import type { ThreadRow } from "../../../tenants/thread-list.ts";
+import type { ThreadRow } from "../../../tenants/threads/list.ts";
 import type { AuditEvent, TenantConfig } from "../../../tenants/types.ts";
 import { accessTo, callThread } from "../../../threads/access.ts";
 import { erasureWarning } from "../../../threads/operator/erasure.ts";

@@ -1,6 +1,6 @@
 import { invalid, Refusal } from "../../../base/errors.ts";
-import { isEmpty, renderCheckpoint } from "../../../compaction/checkpoint.ts";
-import { isPlaintext } from "../../../compaction/plaintext.ts";
+import { isEmpty, renderCheckpoint } from "../../../compaction/checkpoint/checkpoint.ts";
+import { isPlaintext } from "../../../compaction/checkpoint/plaintext.ts";
 import type { Packed } from "../../../dialects/dialect.ts";
 import { DIALECTS } from "../../../dialects/index.ts";
 import { parseItem } from "../../../items/item.ts";

@@ -1,8 +1,8 @@
 import { invalid, isRefusal } from "../../../base/errors.ts";
 import { pageOf } from "../../../tenants/db/paging.ts";
 import { tenantNames, tenantObject } from "../../../tenants/objects.ts";
-import { DAY_MS, dayOf, type UsageRange, type UsageRow } from "../../../tenants/usage.ts";
-import { sumOf, USAGE_FIELDS } from "../../../tenants/usage-counts.ts";
+import { sumOf, USAGE_FIELDS } from "../../../tenants/usage/counts.ts";
+import { DAY_MS, dayOf, type UsageRange, type UsageRow } from "../../../tenants/usage/usage.ts";
 import type { Handlers } from "../call.ts";
 import { csv } from "../csv.ts";
 import { download } from "../download.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { policySchema } from "../../../compaction/policy.ts";
+import { policySchema } from "../../../policy/schema.ts";
 import { name, numberCursor, type Operation, page, pageQuery, time } from "./common.ts";
 
 const stored = z.object({

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { policySchema } from "../../../compaction/policy.ts";
+import { policySchema } from "../../../policy/schema.ts";
 import { headerFault } from "../../../providers/headers.ts";
 import { PROVIDER_PRESETS, PROVIDERS } from "../../../providers/index.ts";
-import { WEBHOOK_EVENTS } from "../../../tenants/webhook-events.ts";
+import { WEBHOOK_EVENTS } from "../../../tenants/webhooks/events.ts";
 import { deleted, instant, name, type Operation, page, pageQuery, reason, time } from "./common.ts";
 import { ifVersion, policiesSchema } from "./policies.ts";
 

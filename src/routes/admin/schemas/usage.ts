@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { usageCountsSchema } from "../../../tenants/usage-counts.ts";
+import { usageCountsSchema } from "../../../tenants/usage/counts.ts";
 import { numberCursor, type Operation, page, pageQuery, time } from "./common.ts";
 
 const GROUPS = ["month", "day", "owner", "model"] as const;

@@ -1,0 +1,148 @@
+// When a request goes upstream again: where, and with what plan.
+import type { Refusal } from "../../base/errors.ts";
+import { weigh } from "../../compaction/decide/cut.ts";
+import { limitsFor } from "../../compaction/decide/limits.ts";
+import type { Failure } from "../../providers/failures.ts";
+import { learnTraits } from "../../providers/index.ts";
+import type { Rejection } from "../../providers/rejections.ts";
+import type { Call, Failover } from "../failover/failover.ts";
+import { isOwnLimit } from "../failover/health.ts";
+import type { Received } from "../relay/relay.ts";
+import { planFor } from "./plan.ts";
+import type { ModelRequest } from "./read.ts";
+import type { ThreadClient } from "./thread-client.ts";
+
+const SMALLEST_WINDOW = 2_048;
+
+/** Nothing of an attempt has reached the client until it is `replied`, but for the events that announce a reply. */
+export type Outcome =
+  | { type: "replied"; received: Received; failure?: undefined }
+  | ({ type: "rejected"; received: Received; status: number; failure: Failure | undefined } & Diagnosis)
+  | { type: "unanswered"; error: Refusal; failure: Failure };
+
+type Diagnosis = { rejection: Rejection | undefined; isOfReasoning: boolean };
+
+/** `isAccepted`: the upstream began a 200, whatever came of that. */
+export type Attempt = Call & { checkpoint: string | null; isAccepted: boolean; outcome: Outcome };
+
+export type Situation = { request: ModelRequest; thread: ThreadClient; failover: Failover | undefined };
+
+/** Its name goes into `x-foldgate-retry`. */
+export interface Rule {
+  name: string;
+  /** It runs out by itself. Any other is followed once at most for each upstream. */
+  repeats?: boolean;
+  /** The next attempt, if the rule applies and has one that could do better. */
+  next(situation: Situation, failed: Attempt): Promise<Call | undefined>;
+  /** Called when the request fails all the same. True if the client is to get the error from before this rule. */
+  undo?(situation: Situation, failed: Attempt, last: Attempt): Promise<boolean>;
+}
+
+function rejectionIn({ outcome }: Attempt): Rejection | undefined {
+  return outcome.type === "rejected" ? outcome.rejection : undefined;
+}
+
+/** A stand-in's refusal changes nothing about the thread. */
+function isAtFallback({ request }: Situation, { target }: Attempt): boolean {
+  return target !== request.target;
+}
+
+/** Thinking that was signed over a folded history is also refused where that checkpoint is no longer in use. */
+const binding: Rule = {
+  name: "binding",
+  async next(situation, failed) {
+    const { request, thread } = situation;
+    const { transcript } = request;
+    const { target } = failed;
+    if (rejectionIn(failed) !== "binding" || !transcript.history.some(({ facts }) => facts.thinking)) return undefined;
+    if (target.upstream) learnTraits(target.upstream, target.model, { bindsThinking: true });
+    if (isAtFallback(situation, failed)) return undefined;
+    const stays = thread.facts.holder === "gateway" ? planFor(request, thread, { type: "binding" }) : undefined;
+    const plan = (await stays?.catch(() => undefined)) ?? failed.plan;
+    return { ...failed, plan: { ...plan, unbindBefore: transcript.history.length } };
+  },
+};
+
+/** The thread does not know who made each item, nor whether two upstreams of one provider can read each other's. */
+const foreign: Rule = {
+  name: "foreign",
+  repeats: true,
+  async next(situation, failed) {
+    const { outcome, target, plan } = failed;
+    if (outcome.type !== "rejected" || !outcome.isOfReasoning || outcome.failure || !failed.omission) return undefined;
+    if (outcome.rejection === "overflow" || outcome.rejection === "reasoning") return undefined;
+    const omission = situation.failover?.origins.wider(target, plan, failed.omission);
+    return omission && { plan, target, omission };
+  },
+};
+
+/** Providers limit more than tokens, so a refusal with no reason is tried folded too. The swap is provisional. */
+const overflow: Rule = {
+  name: "overflow",
+  async next(situation, failed) {
+    const { request, thread } = situation;
+    if (isAtFallback(situation, failed)) return undefined;
+    const guess = rejectionIn(failed) === "unexplained";
+    if ((!guess && rejectionIn(failed) !== "overflow") || thread.facts.holder === "client") return undefined;
+    // The window is smaller than this request, whatever was known of it.
+    const size = weigh(thread.facts.outline, failed.plan.checkpoint?.fold).tokens;
+    const window = Math.min(Math.max(size, SMALLEST_WINDOW), thread.facts.limits.trigger / 0.8);
+    const limits = limitsFor(request.caller.policy, request.target.model, window);
+    const planned = planFor(request, thread, { type: "overflow", guess }, limits);
+    const plan = await (guess ? planned.catch(() => undefined) : planned);
+    return plan?.checkpoint && plan.checkpoint.id !== failed.plan.checkpoint?.id ? { ...failed, plan } : undefined;
+  },
+  async undo({ thread }, failed, { plan, outcome }) {
+    const refused = outcome.type === "rejected" && (!!outcome.rejection || [400, 413, 422].includes(outcome.status));
+    // A passing failure says nothing against a fold that the upstream asked for.
+    if (!plan.checkpoint || (!refused && rejectionIn(failed) === "overflow")) return false;
+    await thread.withdraw(plan.checkpoint.id, refused).catch(() => undefined);
+    return true;
+  },
+};
+
+/** The gateway asked for encrypted reasoning, to store it, of a model whose name did not say that it has none. */
+const reasoning: Rule = {
+  name: "reasoning",
+  async next(_, failed) {
+    const { target } = failed;
+    if (rejectionIn(failed) !== "reasoning" || !target.upstream || !target.changes.include) return undefined;
+    learnTraits(target.upstream, target.model, { reasons: false });
+    delete target.changes.include;
+    return failed;
+  },
+};
+
+/** Straight after a summary, the call can land on that connection just as the server closes it, before any reply. */
+const connection: Rule = {
+  name: "connection",
+  next: async (_, failed) =>
+    failed.outcome.failure?.code === "unreachable" && !failed.isAccepted && failed.plan.calls.length > 0
+      ? failed
+      : undefined,
+};
+
+/**
+ * Whatever a stand-in refuses, the others may take: it may have a smaller window, a wrong key, or no such model. And a
+ * thread stays with its stand-in while the model's own upstream refuses what that has written.
+ */
+const fallback: Rule = {
+  name: "fallback",
+  repeats: true,
+  async next(situation, failed) {
+    const { failover } = situation;
+    const { outcome } = failed;
+    const { failure } = outcome;
+    if (isOwnLimit(failed.target, failure)) failover?.spareTenantKeys();
+    // A 5xx that was taken for an overflow may have been none.
+    const isServers = outcome.type === "rejected" && outcome.status >= 500;
+    const isStranded = outcome.type === "rejected" && outcome.isOfReasoning && failover?.origins.isMixed;
+    return failure || isServers || isStranded || isAtFallback(situation, failed)
+      ? failover?.next(failed.plan)
+      : undefined;
+  },
+  // The client can wait out a failure, and would give up on a stand-in's refusal.
+  undo: async (situation, _, last) => isAtFallback(situation, last) && !last.outcome.failure,
+};
+
+export const RULES = [binding, foreign, overflow, reasoning, connection, fallback];
