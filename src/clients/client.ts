@@ -1,5 +1,8 @@
 // What is known of an agent. The console loads the profiles too, so they import nothing of the Worker's.
 
+import type { Json } from "../base/json.ts";
+import type { Event } from "../compaction/ledger/events.ts";
+import type { View } from "../compaction/view.ts";
 import type { DialectName } from "../dialects/dialect.ts";
 import type { Policy } from "../policy/schema.ts";
 
@@ -9,8 +12,9 @@ export interface Client {
   /** As `foldgate connect` takes it. */
   name: string;
   title: string;
+  /** Absent for an agent that `foldgate connect` does not set up. */
   setUp: SetUp;
-  /** Whether it sent this request. Only `compaction` and `ignoresItems` need that. */
+  /** Whether its headers say that it sent this request. Where no client's do, a request's tools decide. */
   recognises?(headers: Headers): boolean;
   /** The headers in which it names its thread, most exact first. They count whoever sends them. */
   threadHeaders?: string[];
@@ -30,9 +34,58 @@ export interface Client {
     /** Marks its copy of a user message that it has cut short. */
     shortened?: RegExp;
   };
+  /** What the text that it adds means. Text that matches none of these is kept as a quotation. */
+  notices?: Notice[];
+  /** Its own tools, by their exact names. */
+  tools?: Record<string, Tool>;
+  /** What it writes into the result of any tool. */
+  results?: {
+    /** Where the text starts that it has added after the tool's own, or -1. Its `notices` are looked for in that text. */
+    addedAt?(text: string): number;
+    /** Matches the whole result of a call that was not let run. The group `reason` holds any words given as the user's. */
+    refused?: RegExp;
+    /** Matches the whole of what it puts in the place of an old result. */
+    cleared?: RegExp;
+  };
+  /** Corrects the dialect's view of a message, for a client that writes calls, results or its own text as plain text. */
+  view?(view: View): View;
   compaction?: OwnCompaction;
   /** It would keep a summary item that it did not ask for, and drop nothing for it. */
   ignoresItems?: boolean;
+}
+
+/** A tool's own result. `failed` is set only where the wire format says so, which Chat Completions never does. */
+export interface Result {
+  text: string;
+  failed: boolean;
+}
+
+/** One of a client's tools. The arguments of a tool that takes free text are `{ input }`. */
+export interface Tool {
+  /** The arguments that every call has. A tool of the same name without them is another agent's. */
+  params: string[];
+  /**
+   * What the call and its result prove. Undefined for a result that lacks the marks which the tool is known to write: the
+   * call is then quoted, and any file that it names is taken to have changed. `label` is for an `other` event.
+   */
+  events(args: Json, result: Result, label: string): Event[] | undefined;
+  /** Where the client answers a repeated call with a pointer at the earlier result. */
+  pointer?: {
+    /** Matches the whole of such a result. */
+    pattern: RegExp;
+    /** The arguments that the client compares, with their defaults filled in. */
+    key(args: Json): unknown[];
+  };
+}
+
+/** Text that a client adds to a thread. */
+export interface Notice {
+  /** Matches all of the notice, within the text that the client added. */
+  pattern: RegExp;
+  /** Where the client puts it: into a user message, into a system message, or after a tool's result. */
+  in: ("user" | "system" | "tool")[];
+  /** Empty for a notice that held only for its own turn. */
+  events(match: RegExpExecArray): Event[];
 }
 
 /** How a client is pointed at a gateway. */

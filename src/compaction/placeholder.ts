@@ -5,19 +5,20 @@ import type { Part, View } from "./view.ts";
 const MAX_CHARACTERS = 300;
 const GONE = String.raw`\b(?:cleared|pruned|omitted|elided|truncated|compacted|masked|removed|dropped|hidden|expired)\b`;
 const OUTPUT = String.raw`\b(?:output|result|content|observation|response|image|screenshot)s?\b`;
-/** In brackets, or naming what has gone. */
-const NOTE = new RegExp(
-  String.raw`^[[(<][^\])>]*${GONE}[^\])>]*[\])>]$|${OUTPUT}[^\n]{0,30}${GONE}|${GONE}[^\n]{0,30}${OUTPUT}`,
-  "i",
-);
+const BRACKETED = String.raw`^[[(<][^\])>]*${GONE}[^\])>]*[\])>]$`;
+/** A note is in brackets, or else names what has gone. A program may print the second kind too. */
+const NOTES = {
+  bracketed: new RegExp(BRACKETED, "i"),
+  any: new RegExp(String.raw`${BRACKETED}|${OUTPUT}[^\n]{0,30}${GONE}|${GONE}[^\n]{0,30}${OUTPUT}`, "i"),
+};
 /** One line that begins with its tool's name. */
 const GIST = /^\[\w+\] [^\n]*$/;
 /** Text that was taken out for what it says may be in a summary too. */
 const REDACTION = /redact|censor|sensitive|secret|\*{3}|█/i;
 
 /** Whether a result says, and says only, that it was cleared. */
-export function isClearedNote(text: string): boolean {
-  return text.length <= MAX_CHARACTERS && NOTE.test(text.trim());
+export function isClearedNote(text: string, form: keyof typeof NOTES = "any"): boolean {
+  return text.length <= MAX_CHARACTERS && NOTES[form].test(text.trim());
 }
 
 function isPlaceholder(before: Part | undefined, after: Part): boolean {

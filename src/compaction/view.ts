@@ -28,8 +28,8 @@ export type Part =
   | { type: "injected"; text: string; standing?: Standing[] }
   /** `input` is the arguments as sent: JSON text, or free text for a custom tool. `rules` is a file of rules that it names. */
   | { type: "call"; id: string; name: string; input: string; rules?: string }
-  /** `failed` is set only where the wire format says so. */
-  | { type: "result"; id: string; text: string; failed: boolean; standing?: Standing[] }
+  /** `failed` is set only where the wire format says so. `original` is the archived text, where a placeholder has replaced it. */
+  | { type: "result"; id: string; text: string; failed: boolean; original?: string; standing?: Standing[] }
   | { type: "reasoning"; text: string }
   /** An image or a file. `url` is a data URL, an address, or empty when the provider holds it. */
   | { type: "media"; kind: "image" | "file"; url: string }
@@ -41,3 +41,6 @@ export interface Entry {
   number: number;
   view: View;
 }
+
+export type CallPart = Extract<Part, { type: "call" }>;
+export type ResultPart = Extract<Part, { type: "result" }>;

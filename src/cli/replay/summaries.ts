@@ -1,5 +1,5 @@
 import { invalid } from "../../base/errors.ts";
-import type { Summarized } from "../../compaction/checkpoint/compact.ts";
+import type { Brief, Summarized } from "../../compaction/checkpoint/compact.ts";
 import type { Draft } from "../../compaction/checkpoint/draft.ts";
 import { estimateTokens } from "../../compaction/tokens.ts";
 import { SUMMARIZER_TIMEOUT_SECONDS } from "../../policy/defaults.ts";
@@ -8,7 +8,7 @@ import { type Completed, complete } from "../../providers/complete.ts";
 import { PROVIDER_PRESETS, presetUrl, providerOf } from "../../providers/index.ts";
 import type { Upstream } from "../../providers/upstream.ts";
 import { Summarizer } from "../../summarizer/chain.ts";
-import { type Brief, summaryPrompt, transcribe } from "../../summarizer/prompt.ts";
+import { summaryPrompt, transcribe } from "../../summarizer/prompt.ts";
 import { variable } from "../home.ts";
 
 /** The model that writes the summaries and judges them. */

@@ -1,0 +1,92 @@
+// Turns one call and its result into events, by the table of the client that made the call.
+import { digest } from "../../base/digest.ts";
+import type { Json } from "../../base/json.ts";
+import { clip, fieldsOf } from "../../base/text.ts";
+import type { Event } from "../../compaction/ledger/events.ts";
+import { isClearedNote } from "../../compaction/placeholder.ts";
+import type { CallPart, ResultPart } from "../../compaction/view.ts";
+import type { Client, Result, Tool } from "../client.ts";
+import { noticesIn } from "./notices.ts";
+import { commandIn, pathIn, unknownCall } from "./unknown-tool.ts";
+
+const LABEL_CHARACTERS = 200;
+
+export function argumentsOf({ input }: CallPart): Json {
+  return fieldsOf(input) ?? { input };
+}
+
+/** The client's tool of this name, if it takes such arguments. */
+export function toolOf(client: Client | undefined, name: string, args: Json): Tool | undefined {
+  const tool = client?.tools && Object.hasOwn(client.tools, name) ? client.tools[name] : undefined;
+  return tool?.params.every((param) => args[param] !== undefined) ? tool : undefined;
+}
+
+function labelOf(call: CallPart, args: Json): string {
+  const isLong = call.input.length > LABEL_CHARACTERS;
+  return clip(`${call.name} ${commandIn(args) ?? (isLong ? pathIn(args) : undefined) ?? call.input}`, LABEL_CHARACTERS);
+}
+
+function ownEvents(client: Client | undefined, call: CallPart, result: Result | undefined): Event[] {
+  const args = argumentsOf(call);
+  const label = labelOf(call, args);
+  const tool = toolOf(client, call.name, args);
+  if (!result || client?.results?.cleared?.test(result.text) || isClearedNote(result.text, "bracketed")) {
+    return unknownCall(call.name, args, { label, output: "", outcome: "unseen" }, !!tool);
+  }
+  const refusal = client?.results?.refused?.exec(result.text);
+  if (refusal) {
+    const reason = refusal.groups?.reason?.trim();
+    const relayed: Event[] = reason ? [{ type: "relayed", text: reason }] : [];
+    return [{ type: "other", label, output: "", outcome: "refused" }, ...relayed];
+  }
+  const key = tool?.pointer && digest(JSON.stringify([call.name, tool.pointer.key(args)]));
+  if (key && tool.pointer?.pattern.test(result.text)) return [{ type: "pointed", key, call: call.id }];
+  const events = tool?.events(args, result, label);
+  const outcome = result.failed ? "failed" : undefined;
+  if (!events) return unknownCall(call.name, args, { label, output: result.text, outcome }, !!tool);
+  return key && !result.failed ? [...events, { type: "shown", key, call: call.id }] : events;
+}
+
+/** Whatever follows a tool's output may be part of that output, so none of it speaks for the user. */
+function asOutput(event: Event): Event[] {
+  if (event.type === "answered") return [{ type: "relayed", text: event.text }];
+  if (event.type !== "said") return [event];
+  return event.speaker === "user" ? [{ type: "relayed", text: event.text }] : [];
+}
+
+/** What stays of an event once the client has taken its result's text out: how it ended, and what a person said. */
+function withoutOutput(event: Event): Event[] {
+  switch (event.type) {
+    case "ran":
+      return [{ ...event, output: "", stretches: undefined }];
+    case "polled":
+    case "other":
+      return [{ ...event, output: "" }];
+    case "read":
+      return [{ ...event, excerpts: [], whole: false }];
+    case "reported":
+      return [{ ...event, text: "" }];
+    case "quoted":
+      return event.how === "given" ? [event] : [];
+    case "planned":
+      return event.fromOutput ? [] : [event];
+    case "loaded":
+    case "shown":
+      return [];
+    default:
+      return [event];
+  }
+}
+
+/** `result` is undefined for a call that was never answered. */
+export function callEvents(client: Client | undefined, call: CallPart, result?: ResultPart): Event[] {
+  if (!result) return ownEvents(client, call, undefined);
+  const text = result.original ?? result.text;
+  const at = client?.results?.addedAt?.(text) ?? -1;
+  const notices = client?.notices?.filter((notice) => notice.in.includes("tool")) ?? [];
+  const events = [
+    ...ownEvents(client, call, { text: at < 0 ? text : text.slice(0, at), failed: result.failed }),
+    ...(at < 0 ? [] : noticesIn(text.slice(at), notices, () => []).flatMap(asOutput)),
+  ];
+  return result.original === undefined ? events : events.flatMap(withoutOutput);
+}
