@@ -25,14 +25,6 @@ export function strings(value: unknown): string[] {
   return [value].flat().filter((entry) => typeof entry === "string");
 }
 
-/** One may be relative, and the other absolute. */
-export function isSamePath(one: string, other: string): boolean {
-  const [a = "", b = ""] = [one, other].map((path) => path.replaceAll("\\", "/").replace(/^(?:\.\/)+/, ""));
-  const endsIn = (whole: string, relative: string): boolean =>
-    /^(?:\w:)?\//.test(whole) && whole.endsWith(`/${relative}`);
-  return a === b || endsIn(a, b) || endsIn(b, a);
-}
-
 /** The fields of a JSON object, or undefined for any other text, and past the depth and size that a request may have. */
 export function fieldsOf(text: string): Json | undefined {
   if (!text.trimStart().startsWith("{")) return undefined;

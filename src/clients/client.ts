@@ -13,7 +13,7 @@ export interface Client {
   name: string;
   title: string;
   /** Absent for an agent that `foldgate connect` does not set up. */
-  setUp: SetUp;
+  setUp?: SetUp;
   /** Whether its headers say that it sent this request. Where no client's do, a request's tools decide. */
   recognises?(headers: Headers): boolean;
   /** The headers in which it names its thread, most exact first. They count whoever sends them. */
@@ -54,10 +54,17 @@ export interface Client {
   ignoresItems?: boolean;
 }
 
+/** A client that `foldgate connect` sets up. */
+export type Connectable = Client & { setUp: SetUp };
+
 /** A tool's own result. `failed` is set only where the wire format says so, which Chat Completions never does. */
 export interface Result {
   text: string;
   failed: boolean;
+  /** The wire format says outright that the call did not fail, so any words of failure are a program's own. */
+  passed?: boolean;
+  /** The lengths of the blocks that the result came in. They describe `text` only if they add up to it. */
+  lengths?: number[];
 }
 
 /** One of a client's tools. The arguments of a tool that takes free text are `{ input }`. */
@@ -116,6 +123,8 @@ export interface Description {
   /** The name of the thread that this one was forked from. */
   parent?: string;
   task?: "title" | "subagent";
+  /** The summary item in the request is another agent's, whose prompt and tools must not come with it. */
+  borrowsItem?: boolean;
 }
 
 /** A client that compacts by itself: it asks the model for a summary, and hands that back in a user message. */

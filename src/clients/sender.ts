@@ -28,5 +28,6 @@ export function senderOf(headers: Headers, body: Fields): Sender {
     thread: said("thread") ?? thread,
     parent: headers.get("x-foldgate-parent-thread") || said("parent"),
     task: said("task"),
+    borrowsItem: said("borrowsItem"),
   };
 }

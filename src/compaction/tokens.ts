@@ -1,5 +1,6 @@
 // A character costs what its kind usually costs after the kind before it. The costs are hundredths of a token, fitted
 // by least squares to `o200k_base` on code, logs, encoded data and 26 languages: see docs/ledger.md.
+import type { Part, View } from "./view.ts";
 
 /** The kinds of ASCII character. A later pattern wins. */
 const ASCII_KINDS = [/./s, /[a-z]/, /[aeiou]/, /[jkqxz]/, /[A-Z]/, /\d/, /[ \t]/, /[\r\n]/];
@@ -95,3 +96,17 @@ export function estimateTokens(text: string): number {
   }
   return Math.ceil((total * stride) / WINDOW / 100);
 }
+
+const ITEM_TOKENS = 4;
+const MEDIA_TOKENS = 1_000;
+
+function partTokens(part: Part): number {
+  if (part.type === "call") return ITEM_TOKENS + estimateTokens(part.name) + estimateTokens(part.input);
+  if (part.type !== "media") return estimateTokens(part.text);
+  return part.kind === "image" ? MEDIA_TOKENS : Math.max(MEDIA_TOKENS, Math.round(part.url.length / 100));
+}
+
+export function viewTokens(view: View): number {
+  return view.parts.reduce((total, part) => total + partTokens(part), ITEM_TOKENS);
+}
+

@@ -4,15 +4,8 @@ export interface View {
   parts: Part[];
   /** The names of the deferred tools that it loads. */
   loads?: string[];
-}
-
-/** A skill's body or a folder's rules, within a part's text. A client sends these once, and takes them to stay in force. */
-export interface Standing {
-  /** The same for each version of it. */
-  name: string;
-  text: string;
-  /** It first came as a tool's output, whatever holds it now. */
-  wasOutput?: boolean;
+  /** The name of a result that answers no call, such as the objective of a goal. A later one of that name supersedes it. */
+  unasked?: string;
 }
 
 /**
@@ -21,15 +14,31 @@ export interface Standing {
  */
 export type Role = "system" | "user" | "model" | "tool" | "control" | "checkpoint";
 
+/** `input` is the arguments as sent: JSON text, or free text for a custom tool. */
+export type CallPart = { type: "call"; id: string; name: string; input: string };
+
+export type ResultPart = {
+  type: "result";
+  id: string;
+  text: string;
+  /** These two are set only where the wire format says so. */
+  failed: boolean;
+  passed?: boolean;
+  /** The archived text, where a placeholder has replaced it. */
+  original?: string;
+  /** Where the text came as several blocks, their lengths. A line break joins each to the next. */
+  lengths?: number[];
+  /** The provider gives this result a fixed form, such as a screenshot, so no text can be added to it. */
+  isStructured?: boolean;
+};
+
 export type Part =
   /** Said by the item's role. In a `user` item, a person typed it. */
-  | { type: "text"; text: string; standing?: Standing[] }
+  | { type: "text"; text: string }
   /** In a `user` item, but put there by the client: project rules, reminders, notices, command output. */
-  | { type: "injected"; text: string; standing?: Standing[] }
-  /** `input` is the arguments as sent: JSON text, or free text for a custom tool. `rules` is a file of rules that it names. */
-  | { type: "call"; id: string; name: string; input: string; rules?: string }
-  /** `failed` is set only where the wire format says so. `original` is the archived text, where a placeholder has replaced it. */
-  | { type: "result"; id: string; text: string; failed: boolean; original?: string; standing?: Standing[] }
+  | { type: "injected"; text: string }
+  | CallPart
+  | ResultPart
   | { type: "reasoning"; text: string }
   /** An image or a file. `url` is a data URL, an address, or empty when the provider holds it. */
   | { type: "media"; kind: "image" | "file"; url: string }
@@ -41,6 +50,3 @@ export interface Entry {
   number: number;
   view: View;
 }
-
-export type CallPart = Extract<Part, { type: "call" }>;
-export type ResultPart = Extract<Part, { type: "result" }>;

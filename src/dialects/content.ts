@@ -71,13 +71,15 @@ export function viewContent(content: unknown): Part[] {
 }
 
 /** A tool's output: one result, and its images beside it. */
-export function viewResult(id: unknown, output: unknown, failed = false): Part[] {
+export function viewResult(id: unknown, output: unknown, isError?: unknown): Part[] {
   const parts = viewContent(isObject(output) ? [output] : output);
-  const text = parts
-    .filter((part) => "text" in part)
-    .map((part) => part.text)
-    .join("\n");
-  return [{ type: "result", id: asString(id), text, failed }, ...parts.filter((part) => part.type === "media")];
+  const texts = parts.filter((part) => "text" in part).map((part) => part.text);
+  const lengths = texts.length > 1 && { lengths: texts.map(({ length }) => length) };
+  const flags = { failed: isError === true, ...(isError === false && { passed: true }) };
+  return [
+    { type: "result", id: asString(id), text: texts.join("\n"), ...flags, ...lengths },
+    ...parts.filter((part) => part.type === "media"),
+  ];
 }
 
 export function viewCall(id: unknown, name: unknown, input: unknown): Part {

@@ -20,8 +20,8 @@ export interface Dialect {
   repair?<Item extends Viewed>(items: Item[], editor: Editor<Item>): Item[];
   /** Two control items as one, where they may not stand side by side. */
   joinControls?(first: Json, second: Json): Json | undefined;
-  /** Changes to a request's fields by which deferred tools stay loaded, now that what loaded them is folded. */
-  loadTools?(names: string[], field: (name: string) => unknown): Json;
+  /** The changes to a request's fields by which a checkpoint's tools stay loaded, and their results stay whole. */
+  keepTools?(tools: KeptTools, field: (name: string) => unknown): Json;
   /** The summary item of ours that this item is or holds. */
   unpack(item: Json): Packed | undefined;
   /** Whether this item, as the last, asks for compaction. */
@@ -46,6 +46,9 @@ export interface Dialect {
   /** Makes the gateway's own replies. Absent where a client cannot ask for compaction. */
   answer?(about: AnswerFacts): Answer;
 }
+
+/** The names of the deferred tools that folded items have `loaded`, and of those whose result is `carrying` the quotations. */
+export type KeptTools = { loaded: string[]; carrying: string[] };
 
 /** An item that has been read before, and need not be decoded for its facts. */
 export interface Viewed {

@@ -33,3 +33,11 @@ export function withMoreOutput(item: Json, id: string, ...outputs: unknown[]): J
   if (holder === item) return amended;
   return { ...item, content: blocksOf(item.content).map((block) => (block === holder ? amended : block)) };
 }
+
+/** The item with nothing but its results, which have these texts in order. */
+export function withOutputs(item: Json, texts: string[]): Json {
+  const { cache_control: _, ...rest } = item;
+  const blocks = asObjects(item.content).filter((block) => block.tool_use_id);
+  if (blocks.length === 0) return { ...rest, [fieldOf(item)]: texts.join("\n") };
+  return { ...rest, content: blocks.map((block, at) => ({ ...withoutCacheMarkers(block), content: texts[at] ?? "" })) };
+}

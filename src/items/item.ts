@@ -2,15 +2,15 @@ import { Buffer } from "node:buffer";
 import { digest } from "../base/digest.ts";
 import { check } from "../base/errors.ts";
 import { type Json, parseExact } from "../base/json.ts";
-import { isShortenedCopy, splitParts } from "../clients/injected.ts";
-import { withStanding } from "../clients/standing.ts";
-import { isTextToolId, joinResults, splitCall } from "../clients/text-tools.ts";
-import { type Checkpoint, checkpointSchema, isEmpty, renderCheckpoint } from "../compaction/checkpoint/checkpoint.ts";
+import type { Client } from "../clients/client.ts";
+import { splitInjected } from "../clients/injected.ts";
+import { type Checkpoint, checkpointSchema, isEmpty, keptBy } from "../compaction/checkpoint/checkpoint.ts";
+import { renderCheckpoint } from "../compaction/checkpoint/messages.ts";
 import type { Facts } from "../compaction/decide/outline.ts";
-import { estimateTokens } from "../compaction/tokens.ts";
+import { viewTokens } from "../compaction/tokens.ts";
 import type { Part, View } from "../compaction/view.ts";
 import { cacheMarker, withoutBoundThinking } from "../dialects/content.ts";
-import type { Dialect } from "../dialects/dialect.ts";
+import type { Dialect, KeptTools } from "../dialects/dialect.ts";
 import { withoutOpaqueReasoning } from "../dialects/reasoning.ts";
 import { canonicalDigest } from "./canonical.ts";
 import { unpack } from "./summary/in-text.ts";
@@ -22,6 +22,8 @@ export interface Item {
   facts: ItemFacts;
   /** It came after a message that held a summary item, and which is gone now. */
   followsSummary?: boolean;
+  /** Its position among the folded items that the checkpoint before it keeps. */
+  kept?: number;
 }
 
 export interface ItemFacts extends Facts {
@@ -33,13 +35,20 @@ export interface ItemFacts extends Facts {
   /** It holds reasoning that only its maker can read. */
   opaque: boolean;
   cacheMarked: boolean;
-  /** `tools` are the deferred ones that were loaded by what it folds. */
-  checkpoint: (Pick<Checkpoint, "id" | "folded"> & { tools?: string[] }) | undefined;
+  /** `kept` and `carrier` are item numbers. */
+  checkpoint: (Pick<Checkpoint, "id" | "folded" | "next"> & KeptTools & { kept: number[]; carrier: number[] }) | undefined;
+  /** The client in whose wording it was read. The facts that are cached by an item's bytes have none. */
+  client?: Client;
+}
+
+/** How items are read: in a dialect, and in the wording of one client or of none. */
+export interface Reading {
+  dialect: Dialect;
+  client?: Client;
 }
 
 /** Whose items are being read. Digests are salted, so they mean nothing outside the tenant. */
-export interface Scope {
-  dialect: Dialect;
+export interface Scope extends Reading {
   salt: string;
 }
 
@@ -49,8 +58,6 @@ const SPECIAL_TYPES = new Map<unknown, ItemFacts["special"]>([
   ["item_reference", "reference"],
   ["compaction_trigger", "trigger"],
 ]);
-const ITEM_TOKENS = 4;
-const MEDIA_TOKENS = 1_000;
 /** Enough of a piece of injected context to tell its kind: a tag or a heading. */
 const KIND_CHARACTERS = 20;
 
@@ -77,38 +84,19 @@ function viewCheckpoint(checkpoint: Checkpoint): View {
   };
 }
 
+/** With the carrier, which stays only for the checkpoint's sake. */
 export function checkpointTokens(checkpoint: Checkpoint): number {
-  return viewTokens(viewCheckpoint(checkpoint));
+  return viewTokens(viewCheckpoint(checkpoint)) + (checkpoint.carrier?.tokens ?? 0);
 }
 
-/** The dialect's view, with what a client added to a user message told from what a person typed. */
-function bareView(dialect: Dialect, value: Json): View {
+/** The dialect's view, with what the client added to a user message told from what a person typed. */
+export function viewOf({ dialect, client }: Reading, value: Json): View {
   const checkpoint = checkpointIn(value);
   if (checkpoint) return viewCheckpoint(checkpoint);
-  const view = dialect.view(value);
-  if (view.role === "model" && !view.parts.some(({ type }) => type === "call")) {
-    return { ...view, parts: view.parts.flatMap(splitCall) };
-  }
+  const plain = dialect.view(value);
+  const view = client?.view?.(plain) ?? plain;
   if (view.role !== "user") return view;
-  const parts = splitParts(joinResults(view.parts));
-  const isOutput = parts.some((part) => part.type === "result" && isTextToolId(part.id));
-  return { ...view, role: isOutput && !parts.some(({ type }) => type === "text") ? "tool" : "user", parts };
-}
-
-/** The same with its standing instructions found, which only a checkpoint needs. */
-export function viewOf(dialect: Dialect, value: Json): View {
-  const view = bareView(dialect, value);
-  return { ...view, parts: view.parts.map((part) => withStanding(view.role, part)) };
-}
-
-function partTokens(part: Part): number {
-  if (part.type === "call") return ITEM_TOKENS + estimateTokens(part.name) + estimateTokens(part.input);
-  if (part.type !== "media") return estimateTokens(part.text);
-  return part.kind === "image" ? MEDIA_TOKENS : Math.max(MEDIA_TOKENS, Math.round(part.url.length / 100));
-}
-
-export function viewTokens(view: View): number {
-  return view.parts.reduce((total, part) => total + partTokens(part), ITEM_TOKENS);
+  return { ...view, parts: view.parts.flatMap((part) => (part.type === "text" ? splitInjected(client, part.text) : part)) };
 }
 
 /** Facts are remembered, so an id in them has to be short. */
@@ -118,35 +106,60 @@ function idsOf(parts: Part[], type: "call" | "result"): string[] {
   return ids;
 }
 
-export function factsOf({ dialect, salt }: Scope, value: Json, bytes: number): ItemFacts {
-  const view = bareView(dialect, value);
-  const { role, parts } = view;
+/** The facts that depend on whose wording a message is read in. */
+function speechOf({ salt, client }: Scope, { role, parts }: View): Pick<ItemFacts, "role" | "typed" | "pictured" | "results" | "likeness" | "shortened"> {
   const results = idsOf(parts, "result");
   const holds = (type: Part["type"]): boolean => parts.some((part) => part.type === type);
   // An image that comes with only a client's words beside it may be a tool's.
   const typed = role === "user" && (holds("text") || (holds("media") && !holds("result") && !holds("injected")));
   const isMessage = (role === "user" || role === "system") && results.length === 0;
   const text = isMessage ? parts.map((part) => ("text" in part ? part.text.trim() : "")).join("") : "";
+  return {
+    role,
+    typed,
+    pictured: typed && isMessage && holds("media"),
+    results,
+    likeness: text ? digest(salt + role + (typed ? text : text.slice(0, KIND_CHARACTERS))) : undefined,
+    shortened: role === "user" && !!client?.injected?.shortened?.test(text),
+  };
+}
+
+function checkpointFacts(checkpoint: Checkpoint): ItemFacts["checkpoint"] {
+  const { id, folded, next, ledger, carrier } = checkpoint;
+  const tools = { loaded: ledger.tools ?? [], carrying: carrier?.tools ?? [] };
+  return { id, folded, next, ...tools, kept: keptBy(checkpoint), carrier: carrier?.items ?? [] };
+}
+
+const readings = new WeakMap<ItemFacts, ItemFacts>();
+
+/** The item in the wording of the scope's client, which only a user message depends on. */
+export function inWording(scope: Scope, item: Item): Item {
+  const { facts } = item;
+  const { client } = scope;
+  if (facts.client === client || (facts.role !== "user" && !facts.client)) return item;
+  const known = readings.get(facts);
+  const own = known && known.client === client ? known : { ...facts, ...speechOf(scope, viewOf(scope, parseItem(item))), client };
+  readings.set(facts, own);
+  return { ...item, facts: own };
+}
+
+/** The facts of an item in no client's wording. */
+export function factsOf({ dialect, salt }: Scope, value: Json, bytes: number): ItemFacts {
+  const view = viewOf({ dialect }, value);
+  const { role, parts } = view;
   const checkpoint = checkpointIn(value);
   return {
     digest: canonicalDigest(salt + dialect.name, value),
-    role,
+    ...speechOf({ dialect, salt }, view),
     tokens: viewTokens(view),
     bytes,
-    typed,
-    // A call that is written as text may go unanswered. Its result follows it at once, and so needs no id to be tied.
-    calls: idsOf(parts, "call").filter((id) => !isTextToolId(id)),
-    results,
+    calls: idsOf(parts, "call"),
+    unasked: view.unasked && digest(view.unasked),
     special: unpack(dialect, value) ? "packed" : SPECIAL_TYPES.get(value.type),
-    likeness: text ? digest(salt + role + (typed ? text : text.slice(0, KIND_CHARACTERS))) : undefined,
-    shortened: role === "user" && isShortenedCopy(text),
     thinking: role === "model" && withoutBoundThinking(value) !== value,
     opaque: withoutOpaqueReasoning(value) !== value,
     cacheMarked: cacheMarker(value) !== undefined,
-    checkpoint:
-      checkpoint && !isEmpty(checkpoint)
-        ? { id: checkpoint.id, folded: checkpoint.folded, tools: checkpoint.ledger.tools }
-        : undefined,
+    checkpoint: checkpoint && !isEmpty(checkpoint) ? checkpointFacts(checkpoint) : undefined,
   };
 }
 

@@ -27,6 +27,10 @@ function readMessage(item: Item): Message {
   return { fields: Object.fromEntries(fields), content: isEmpty ? [] : [content] };
 }
 
+export function isUserMessage(item: Item): boolean {
+  return readMessage(item).fields.role === "user";
+}
+
 function isList(content: Buffer): boolean {
   return content[0] === OPEN_ARRAY;
 }

@@ -6,7 +6,7 @@ import { digest } from "../base/digest.ts";
 import { invalid, isRefusal } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
 import { eachMember, OPEN_OBJECT, parseSlice, skipValue } from "../base/json-bytes.ts";
-import { factsOf, type Item, type ItemFacts, type Scope } from "./item.ts";
+import { factsOf, inWording, type Item, type ItemFacts, type Scope } from "./item.ts";
 import { findRun, rememberRuns, type Stretch } from "./runs.ts";
 
 export const MAX_ITEMS = 100_000;
@@ -29,7 +29,7 @@ function readOne(scope: Scope, source: Buffer, start: number, end: number): Item
 }
 
 export function itemFromBytes(scope: Scope, bytes: Buffer): Item {
-  return readOne(scope, bytes, 0, bytes.length);
+  return inWording(scope, readOne(scope, bytes, 0, bytes.length));
 }
 
 export function itemFromJson(scope: Scope, value: Json): Item {
@@ -68,5 +68,5 @@ export function readItems(scope: Scope, source: Buffer, from = 0): { items: Item
   });
   const settled = stretches.filter(({ to }) => to <= items.length - UNSETTLED_ITEMS);
   rememberRuns(items, settled);
-  return { items, end };
+  return { items: scope.client ? items.map((item) => inWording(scope, item)) : items, end };
 }

@@ -1,6 +1,6 @@
 // A fold puts items side by side that never were. Many models' templates refuse two user messages in a row.
 import { type Item, parseItem, type Scope } from "./item.ts";
-import { joinMessages } from "./join-messages.ts";
+import { isUserMessage, joinMessages } from "./join-messages.ts";
 import { itemFromJson } from "./read-items.ts";
 
 function isUser({ facts }: Item): boolean {
@@ -30,28 +30,30 @@ export function joinControls(scope: Scope, items: Item[]): Item[] {
 }
 
 /**
- * Joins the checkpoint's message, at `at`, with the user messages on either side. A system message between them keeps
- * the neighbour that it had: one of the head still follows a user's message, and one of the tail still precedes one.
+ * Joins the user messages from `at` on with each other, and with the one before. A system message between them keeps the
+ * neighbour that it had: one of the head still follows a user's message, and one of the tail still precedes one.
  */
-export function joinAround(scope: Scope, items: Item[], at: number): Item[] {
+function joinAt(scope: Scope, items: Item[], at: number): Item[] {
   const before = items.slice(0, at).findLastIndex((item) => !isSystem(item));
-  const from = before >= 0 && isUser(items[before] as Item) ? before : at;
+  // A tool's result is part of a user message in some dialects.
+  const isJoined = (item: Item): boolean => isUser(item) || (item.facts.role === "tool" && isUserMessage(item));
+  const from = before >= 0 && isJoined(items[before] as Item) ? before : at;
   let to = at + 1;
   for (let index = to; index < items.length; index++) {
     const item = items[index] as Item;
     if (isUser(item)) to = index + 1;
     else if (!isSystem(item)) break;
   }
-  return [
-    ...items.slice(0, from),
-    ...items.slice(at, to).filter(isSystem),
-    ...joinMessages(
-      scope,
-      items.slice(from, to).filter((item) => !isSystem(item)),
-    ),
-    ...items.slice(from, at).filter(isSystem),
-    ...items.slice(to),
-  ];
+  const messages = items.slice(from, to).filter((item) => !isSystem(item));
+  const [earlier, later] = [items.slice(from, at), items.slice(at, to)].map((some) => some.filter(isSystem));
+  return [...items.slice(0, from), ...(later ?? []), ...joinMessages(scope, messages), ...(earlier ?? []), ...items.slice(to)];
+}
+
+/** Joins each run of user messages among the `count` items from `first` on, which a fold has put there, with its neighbours. */
+export function joinAround(scope: Scope, items: Item[], first: number, count: number): Item[] {
+  const own = items.slice(first).flatMap((item, at) => (isSystem(item) ? [] : { item, index: first + at })).slice(0, count);
+  const starts = own.filter(({ item }, at) => isUser(item) && (at === 0 || !isUser(own[at - 1]?.item as Item)));
+  return starts.reduceRight((joined, { index }) => joinAt(scope, joined, index), items);
 }
 
 /** Joins the first message after a summary item with the last one in it, where both are user messages on the wire. */

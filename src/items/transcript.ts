@@ -19,14 +19,23 @@ export interface Transcript {
   portion?: true;
 }
 
-/** `fieldTokens` are those of the system prompt and the tools, where they are no items. */
+/** An agent that is handed another's summary item may put its own prompt and tools after that item. */
+function withLeadFirst(items: Item[]): Item[] {
+  const at = leadLength(items);
+  if (items[at]?.facts.special !== "packed") return items;
+  const end = at + 1 + leadLength(items.slice(at + 1));
+  return [...items.slice(0, at), ...items.slice(at + 1, end), items[at] as Item, ...items.slice(end)];
+}
+
+/** `fieldTokens` are those of the system prompt and the tools, where they are no items. `isBorrowed` is as in `Sender`. */
 export async function readTranscript(
   scope: Scope,
   keys: DataKeys,
   sent: Item[],
   fieldTokens: number,
+  isBorrowed = false,
 ): Promise<Transcript> {
-  const { items, restored, asText } = await expand(scope, keys, sent);
+  const { items, restored, asText } = await expand(scope, keys, isBorrowed ? withLeadFirst(sent) : sent, { isBorrowed });
   const lead = items.slice(0, leadLength(items));
   const history = items.slice(lead.length);
   const facts = history.map((item) => item.facts);

@@ -16,6 +16,8 @@ export interface Access {
   owner: string | null;
   /** The client's own id for the thread. */
   name: string | null;
+  /** The name of the client that the request shows itself to be from. The thread keeps the newest. */
+  client?: string;
   /** False for an owner's index: the object that counts what belongs to no thread, and knows where items are. */
   listed: boolean;
   /** Once the thread is deleted after this, the request may write no text. */

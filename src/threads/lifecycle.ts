@@ -49,13 +49,14 @@ export class Lifecycle {
   /** Opens the thread for writing, and creates it if need be. */
   open(access: Access): OpenThread {
     if (this.wasDeleted(access)) throw threadDeleted();
-    const { tenant, tenantId, key, owner, name, listed, dataKeys } = access;
+    const { tenant, tenantId, key, owner, name, client, listed, dataKeys } = access;
     const found = this.find(access);
     // A conversation's thread is there before any request names it.
     if (found && name && !found.db.identity.name) found.db.setIdentity({ name });
+    if (found && client && client !== found.db.identity.client) found.db.setIdentity({ client });
     if (found) return found;
     if (owner === null) throw new Fault("thread_without_owner");
-    const created = this.load(createThread(this.ctx.storage, { tenant, tenantId, key, owner, name, listed }), dataKeys);
+    const created = this.load(createThread(this.ctx.storage, { tenant, tenantId, key, owner, name, client, listed }), dataKeys);
     this.wakeIn(0);
     return created;
   }

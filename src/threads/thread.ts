@@ -1,3 +1,4 @@
+import type { ShownResult } from "../compaction/ledger/schema.ts";
 import { DurableObject } from "cloudflare:workers";
 import { Refusal } from "../base/errors.ts";
 import { decide, type Event } from "../compaction/decide/machine.ts";
@@ -21,7 +22,7 @@ import { type Compare, match, type SentItems } from "./history/match.ts";
 import { countRewrites, mayBeRewrite, type Rewrites } from "./history/rewrites.ts";
 import { Lifecycle } from "./lifecycle.ts";
 import { Operator } from "./operator/index.ts";
-import { type RecallReply, type RecallRequest, recall } from "./recall/recall.ts";
+import { type RecallReply, type RecallRequest, recall, shownOutput } from "./recall/recall.ts";
 import { recordTurn, type TurnRecord } from "./record.ts";
 import { type Tally, tally } from "./tally.ts";
 
@@ -53,14 +54,14 @@ export class Thread extends DurableObject<Cloudflare.Env> {
   protected readonly lifecycle = new Lifecycle(this.ctx);
 
   /** Before the upstream call: which checkpoint? After a `compare`, it is called again with those items. */
-  async decide(access: Access, request: PlanRequest, event: Event, items?: SentItems): Promise<Decided | Compare> {
+  async plan(access: Access, request: PlanRequest, event: Event, items?: SentItems): Promise<Decided | Compare> {
     if (request.parent && event.type !== "count")
       await this.#inherit(access, new History(request.outline), request, event);
     return this.#decide(access, request, event, items);
   }
 
-  /** `decide` for a request whose key is still being checked. Undefined where that would store anything. */
-  preview(access: Access, request: PlanRequest, event: Event): Decided | undefined {
+  /** `plan` for a request whose key is still being checked. Undefined where that would store anything. */
+  previewPlan(access: Access, request: PlanRequest, event: Event): Decided | undefined {
     const db = this.lifecycle.find(access)?.db;
     if (request.parent && this.#mayInherit(access, request)) return undefined;
     if (db && access.name && !db.identity.name) return undefined;
@@ -95,7 +96,7 @@ export class Thread extends DurableObject<Cloudflare.Env> {
       archived,
       forks,
       suspect,
-      answers: db && request.models && answersTo(db, history, state.active?.at),
+      answers: db && request.models && answersTo(db, history),
       digests: history.outline === request.outline ? undefined : history.outline.digests,
       prompt: db && promptDigests(db),
     };
@@ -111,7 +112,7 @@ export class Thread extends DurableObject<Cloudflare.Env> {
   }
 
   /** After a `wait`, with the rest of the history. */
-  wait(access: Access, request: PlanRequest, event: Event, seconds: number, segments: NewSegment[]): Promise<Plan> {
+  awaitPlan(access: Access, request: PlanRequest, event: Event, seconds: number, segments: NewSegment[]): Promise<Plan> {
     const thread = this.lifecycle.use(access);
     append(thread.db, segments);
     return waitForPlan(thread, new History(request.outline), request, event, seconds);
@@ -166,13 +167,18 @@ export class Thread extends DurableObject<Cloudflare.Env> {
   }
 
   /** A fork calls this on its parent. */
-  inheritance(access: Access, request: PlanRequest): Inheritance | undefined {
+  bequest(access: Access, request: PlanRequest): Inheritance | undefined {
     const db = this.lifecycle.find(access)?.db;
     return db && inheritanceFor(db, new History(request.outline), request);
   }
 
   recall(access: Access, request: RecallRequest): RecallReply {
     return recall(this.lifecycle.find(access)?.db, request);
+  }
+
+  /** The output, as JSON text, of a result that a pointer points at. It goes only upstream, so it is not audited. */
+  shownOutput(access: Access, shown: ShownResult): string | undefined {
+    return shownOutput(this.lifecycle.find(access)?.db, shown);
   }
 
   tally(access: Access, since: number): Promise<Tally> {
@@ -206,7 +212,7 @@ export class Thread extends DurableObject<Cloudflare.Env> {
   async #inherit(access: Access, history: History, request: PlanRequest, event: Event): Promise<void> {
     if (!this.#mayInherit(access, request)) return;
     const parent = { ...access, key: request.parent as string };
-    const asked = callThread(parent, async (thread) => thread.inheritance(parent, request));
+    const asked = callThread(parent, async (thread) => thread.bequest(parent, request));
     const inheritance = (await asked.catch(() => undefined)) as unknown as Inheritance | undefined;
     if (!inheritance) return;
     const { db } = this.lifecycle.open(access);

@@ -1,7 +1,7 @@
 // Installs the clients, once for each version of the files that pin them.
 import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, existsSync, globSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { CACHE, CLIENTS } from "./sandbox.ts";
 
 type PythonTool = "hermes" | "openai" | "gguf";
@@ -18,6 +18,47 @@ function once(pins: string, folder: string, install: () => void) {
 
 export function installNodeClients() {
   once(join(CLIENTS, "package-lock.json"), join(CLIENTS, "node_modules"), () => run("npm", "ci", "--no-audit"));
+}
+
+const dependenciesOf = (folder: string) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).dependencies;
+
+/**
+ * Copies this folder into the cache, with each pin moved to the newest release, and returns the copy. Links stand for
+ * the rest of the repository, so the copy's tests find the same sources and the copy's own clients.
+ */
+export function copyWithLatest() {
+  const root = join(CACHE, "latest");
+  const copy = join(root, "test/clients");
+  rmSync(root, { recursive: true, force: true });
+  cpSync(CLIENTS, copy, {
+    recursive: true,
+    filter: (path) => !["node_modules", "package-lock.json"].includes(basename(path)),
+  });
+  for (const [folder, own] of [
+    ["../..", [".cache", ".git", "test"]],
+    ["..", ["clients"]],
+  ] as const) {
+    const names = readdirSync(join(CLIENTS, folder)).filter((name) => !own.some((each) => each === name));
+    for (const name of names) symlinkSync(join(CLIENTS, folder, name), join(copy, folder, name));
+  }
+
+  const newest = Object.keys(dependenciesOf(CLIENTS)).map((name) => `${name}@latest`);
+  run("npm", "install", "--prefix", copy, "--package-lock-only", "--save-exact", "--no-audit", ...newest);
+  for (const name of readdirSync(join(copy, "python")).filter((each) => each.endsWith(".txt"))) {
+    const pins = join(copy, "python", name);
+    writeFileSync(pins, readFileSync(pins, "utf8").replace(/==\S+/g, ""));
+  }
+  return copy;
+}
+
+/** The release of each client that a copy has installed. */
+export function releasesIn(copy: string) {
+  // pip marks the packages that were asked for by name.
+  const asked = globSync(join(copy, "../../.cache/python-*/lib/*/site-packages/*.dist-info/REQUESTED"));
+  const python = asked
+    .map((path) => basename(dirname(path), ".dist-info"))
+    .filter((name) => !/^(?:pip|setuptools)-/.test(name));
+  return [...Object.entries(dependenciesOf(copy)).map((entry) => entry.join("@")), ...python];
 }
 
 /** Each tool has its own environment, because Hermes pins an older `openai`. */

@@ -1,4 +1,4 @@
-import { execFile, spawnSync } from "node:child_process";
+import { execFile, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -57,6 +57,13 @@ export function createSandbox() {
           if (error) reject(Object.assign(new Error(`${error.message}\n${stdout.slice(-3000)}`), { stdout, stderr }));
           else resolve(stdout);
         }).stdin?.end();
+      }),
+    /** Starts a program that is talked to while it runs. */
+    start: (command: string, args: string[], env: Record<string, string> = {}) =>
+      spawn(command, args, {
+        cwd: project,
+        env: { ...ENVIRONMENT, HOME: home, ...env },
+        stdio: ["pipe", "pipe", "ignore"],
       }),
     [Symbol.dispose]: () => rmSync(root, { recursive: true, force: true, maxRetries: 5 }),
   };

@@ -1,5 +1,11 @@
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
-  test: { include: ["*.test.ts"], reporters: "verbose", testTimeout: 300_000, hookTimeout: 120_000, maxWorkers: 2 },
+  test: {
+    include: ["*.test.ts", "tables/*.test.ts"],
+    reporters: "verbose",
+    testTimeout: 300_000,
+    hookTimeout: 120_000,
+    maxWorkers: 2,
+  },
 });

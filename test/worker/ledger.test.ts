@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { emptyLedger, extendLedger, ledgerSchema, renderLedger } from "../../src/compaction/ledger/index.ts";
-import { HEADINGS } from "../../src/compaction/ledger/lines.ts";
+import { HEADINGS } from "../../src/compaction/ledger/render/lines.ts";
 import { estimateTokens } from "../../src/compaction/tokens.ts";
 import type { View } from "../../src/compaction/view.ts";
 

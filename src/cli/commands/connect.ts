@@ -1,7 +1,7 @@
 import { Argument, type Command, InvalidArgumentError } from "commander";
 import { invalid } from "../../base/errors.ts";
-import { type Client, KEY_VARIABLE } from "../../clients/client.ts";
-import { CLIENTS } from "../../clients/index.ts";
+import { type Connectable, KEY_VARIABLE } from "../../clients/client.ts";
+import { CONNECTABLE } from "../../clients/index.ts";
 import { addressCommand, examples, type Flags } from "../admin/command.ts";
 import { gatewayUrl } from "../admin/target.ts";
 import { note, show } from "../output.ts";
@@ -26,7 +26,7 @@ function subscriptionNote(preset: string): string {
 
 export function addConnect(program: Command): void {
   addressCommand(program, "connect", "Print a client's configuration for this gateway")
-    .addArgument(new Argument("<client>", "the client").choices(CLIENTS.map(({ name }) => name)))
+    .addArgument(new Argument("<client>", "the client").choices(CONNECTABLE.map(({ name }) => name)))
     .option("-m, --model <model>", "the model that the agent should use", modelName)
     .option("--subscription", "keep the ChatGPT or Claude login, for a gateway of your own")
     .addHelpText(
@@ -34,10 +34,10 @@ export function addConnect(program: Command): void {
       examples("connect codex --model deepseek/deepseek-v4-pro", "connect claude --url https://HOST"),
     )
     .action((client: string, flags: Flags & { model?: string; subscription?: boolean }) => {
-      const { title, setUp } = CLIENTS.find(({ name }) => name === client) as Client;
+      const { title, setUp } = CONNECTABLE.find(({ name }) => name === client) as Connectable;
       const subscription = flags.subscription ? setUp.subscription : undefined;
       if (flags.subscription && !subscription) {
-        const able = CLIENTS.flatMap((one) => (one.setUp.subscription ? [one.name] : []));
+        const able = CONNECTABLE.flatMap((one) => (one.setUp.subscription ? [one.name] : []));
         throw invalid(`--subscription is for ${able.join(" and ")}.`);
       }
       const text = (subscription ?? setUp).text(gatewayUrl(flags.url), flags.model);

@@ -1,7 +1,7 @@
 // Which dialects the upstream speaks, and which clients that leaves out. The gateway translates none into another.
 import { asObjects, asString, type Json } from "../../base/json.ts";
-import type { Client } from "../../clients/client.ts";
-import { CLIENTS } from "../../clients/index.ts";
+import type { Connectable } from "../../clients/client.ts";
+import { CONNECTABLE } from "../../clients/index.ts";
 import { DIALECT_NAMES, type DialectName } from "../../dialects/dialect.ts";
 import { DIALECTS } from "../../dialects/index.ts";
 import { PROVIDERS } from "../../providers/index.ts";
@@ -80,13 +80,14 @@ async function checkDialect(patient: Patient, dialect: DialectName, models: stri
 }
 
 function checkClients({ client: wanted }: Patient, dialects: Check[]): Check {
-  const needs = ({ setUp }: Client): DialectName | undefined => setUp.dialect;
-  const isOut = (client: Client): boolean =>
+  const needs = ({ setUp }: Connectable): DialectName | undefined => setUp.dialect;
+  const isOut = (client: Connectable): boolean =>
     dialects.some(({ check, result }) => check === needs(client) && result !== "ok");
-  const out = CLIENTS.filter(isOut).map((client) => `${client.title} (${needs(client)})`);
+  const out = CONNECTABLE.filter(isOut).map((client) => `${client.title} (${needs(client)})`);
   if (out.length === 0) return verdict("clients", "", "none is left out");
   const detail = `Left out: ${out.join(", ")}.`;
-  if (wanted) return verdict("clients", CLIENTS.some((one) => one.name === wanted && isOut(one)) ? detail : "", detail);
+  if (wanted)
+    return verdict("clients", CONNECTABLE.some((one) => one.name === wanted && isOut(one)) ? detail : "", detail);
   // Few providers speak all three, so this fails only where there is no more than Chat Completions.
   const speaksMore = dialects.some(({ check, result }) => check !== "chat" && result === "ok");
   return verdict("clients", speaksMore ? "" : `${detail} If you use none of them, name yours with --client.`, detail);

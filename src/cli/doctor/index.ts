@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { randomHex } from "../../base/digest.ts";
 import { invalid } from "../../base/errors.ts";
 import { KEY_VARIABLE } from "../../clients/client.ts";
-import { CLIENTS } from "../../clients/index.ts";
+import { CONNECTABLE } from "../../clients/index.ts";
 import { DIALECT_NAMES } from "../../dialects/dialect.ts";
 import { readKey } from "../../tenants/keys/key-text.ts";
 import { call } from "../admin/api.ts";
@@ -54,7 +54,7 @@ export function addDoctor(program: Command): void {
   tenantCommand(program, "doctor", "Check the key, upstream and summarizer, with real folds. Exits 1 on a failure")
     .option("-m, --model <model>", "the model that gets a small folded request in each dialect (default: a cheap one)")
     .addOption(
-      new Option("--client <name>", "fail if this client cannot work").choices(CLIENTS.map(({ name }) => name)),
+      new Option("--client <name>", "fail if this client cannot work").choices(CONNECTABLE.map(({ name }) => name)),
     )
     .addHelpText(
       "after",

@@ -1,6 +1,6 @@
 // Takes a recorded thread through the gateway's own state machine and compaction, with no storage and no upstream.
 import { createHash } from "node:crypto";
-import { renderCheckpoint } from "../../compaction/checkpoint/checkpoint.ts";
+import { renderCheckpoint } from "../../compaction/checkpoint/messages.ts";
 import type { Services } from "../../compaction/checkpoint/compact.ts";
 import { weigh } from "../../compaction/decide/cut.ts";
 import type { Limits } from "../../compaction/decide/limits.ts";

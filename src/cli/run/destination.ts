@@ -32,7 +32,7 @@ export function namedDestination({ client }: Launcher, { upstream, keyEnv }: Run
   const url = parsed.origin + parsed.pathname.replace(/\/+$/, "") + parsed.search;
   const key = secretsFrom({ keyEnv }).key ?? undefined;
   const provider = PROVIDERS.find(({ name }) => name === upstream) ?? providerOf({ url });
-  const { dialect } = client.setUp;
+  const dialect = client.setUp?.dialect;
   if (dialect && provider?.speaks?.includes(dialect) === false) throw missingDialect(url, dialect);
   if (provider?.login)
     throw invalid(`A subscription takes the client's own login. Leave out --upstream and --key-env.`);

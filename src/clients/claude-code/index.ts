@@ -1,12 +1,14 @@
 import { asObjects, asString } from "../../base/json.ts";
 import { type Client, type Fields, KEY_VARIABLE } from "../client.ts";
+import { addedAt, INJECTED, NOTICES, PREAMBLE } from "./notices.ts";
+import { CLEARED, REFUSED } from "./results.ts";
+import { withSkillBodies } from "./skills.ts";
+import { TOOLS } from "./tools.ts";
 
 const SESSION = "x-claude-code-session-id";
 const AGENT = "x-claude-code-agent-id";
 const FOCUS_LABEL = "Additional Instructions:";
 const EMPTY_LIST_BYTES = 8;
-/** One word, or several run together: "Git hook error" is what a person types. */
-const HOOK_EVENTS = "Stop|Notification|(?:[A-Z][a-z]{2,15}){2,5}";
 
 function recognises(headers: Headers): boolean {
   return headers.has(SESSION) || !!headers.get("user-agent")?.startsWith("claude-cli");
@@ -46,28 +48,11 @@ export const claudeCode: Client = {
     const task = recognises(headers) && asksForTitle(body) ? "title" : isSubagent ? "subagent" : undefined;
     return { ...(agent && { thread: `${parent}.${agent}`, parent }), task };
   },
-  injected: {
-    openings: [
-      "Base directory for this skill:",
-      "Caveat: The messages below were generated",
-      "Continue from where you left off and finish the response.",
-      "Continue from where you left off. This session",
-      "Output token limit hit.",
-      "The previous response failed to produce a valid tool call",
-      "[SYSTEM NOTIFICATION",
-    ],
-    notices: [
-      "<command-args></command-args>",
-      String.raw`Tools? loaded\.`,
-      String.raw`Continue from where you left off\.`,
-      String.raw`\[Request interrupted by user[^\]\n]{0,40}\]`,
-      String.raw`\[Image(?::| source:| not shown)[^\]\n]{0,1000}\]`,
-      "(?:Full transcript available at|Read the output file to retrieve the result): .{1,1000}",
-      "Skill .{1,200} already loaded above.{0,200}",
-      String.raw`(?:${HOOK_EVENTS})(?::\S{1,200})? hook (?:feedback|success|(?:blocking )?error|additional context|stopped continuation)\b[^]*`,
-    ],
-    tags: String.raw`command-(?:name|message)|ide_\w{1,30}`,
-  },
+  injected: INJECTED,
+  notices: NOTICES,
+  tools: TOOLS,
+  results: { addedAt, refused: REFUSED, cleared: CLEARED },
+  view: withSkillBodies,
   compaction: {
     dialect: "messages",
     // It compacts as it nears its window, which is a million at most.
@@ -82,6 +67,6 @@ export const claudeCode: Client = {
       return label < 0 ? undefined : text.slice(label + FOCUS_LABEL.length).split("\n\nREMINDER:")[0];
     },
     wrap: (summary) => `<summary>\n${summary}\n</summary>`,
-    preamble: "This session is being continued from a previous conversation",
+    preamble: PREAMBLE,
   },
 };

@@ -1,6 +1,8 @@
 import { asObject, asString, type Json, tryParse } from "../../base/json.ts";
 import { isLoopback } from "../../base/loopback.ts";
 import { type Client, KEY_VARIABLE } from "../client.ts";
+import { injected, notices, withoutImageTags } from "./notices.ts";
+import { results, tools } from "./tools.ts";
 
 function metadata(headers: Headers): Json {
   const text = headers.get("x-codex-turn-metadata");
@@ -55,14 +57,15 @@ export const codex: Client = {
     return {
       parent: headers.get("x-codex-parent-thread-id") || asString(forked_from_thread_id),
       task: thread_source === "thread_title" ? "title" : subagent,
+      // The reviewer of approvals reads its parent's summary item.
+      borrowsItem: headers.get("x-openai-subagent") === "guardian",
     };
   },
-  injected: {
-    openings: ["# AGENTS.md instructions"],
-    tags: "skill",
-    // After a compaction it keeps recent user messages, and cuts the oldest of them in the middle.
-    shortened: /…\d+ (?:tokens|chars) truncated…/,
-  },
+  injected,
+  notices,
+  tools,
+  results,
+  view: withoutImageTags,
   compaction: {
     dialect: "responses",
     fullContext: 10_000_000,

@@ -7,6 +7,7 @@ import { isClearedNote } from "../../compaction/placeholder.ts";
 import type { CallPart, ResultPart } from "../../compaction/view.ts";
 import type { Client, Result, Tool } from "../client.ts";
 import { noticesIn } from "./notices.ts";
+import { splitBlock } from "./own-text.ts";
 import { commandIn, pathIn, unknownCall } from "./unknown-tool.ts";
 
 const LABEL_CHARACTERS = 200;
@@ -33,7 +34,7 @@ function ownEvents(client: Client | undefined, call: CallPart, result: Result | 
   if (!result || client?.results?.cleared?.test(result.text) || isClearedNote(result.text, "bracketed")) {
     return unknownCall(call.name, args, { label, output: "", outcome: "unseen" }, !!tool);
   }
-  const refusal = client?.results?.refused?.exec(result.text);
+  const refusal = !result.passed && client?.results?.refused?.exec(result.text);
   if (refusal) {
     const reason = refusal.groups?.reason?.trim();
     const relayed: Event[] = reason ? [{ type: "relayed", text: reason }] : [];
@@ -44,7 +45,9 @@ function ownEvents(client: Client | undefined, call: CallPart, result: Result | 
   const events = tool?.events(args, result, label);
   const outcome = result.failed ? "failed" : undefined;
   if (!events) return unknownCall(call.name, args, { label, output: result.text, outcome }, !!tool);
-  return key && !result.failed ? [...events, { type: "shown", key, call: call.id }] : events;
+  const loads: Event[] = events.some(({ type }) => type === "loaded") ? [{ type: "other", label, output: "" }] : [];
+  const shown: Event[] = key && !result.failed ? [{ type: "shown", key, call: call.id, path: pathIn(args) ?? "" }] : [];
+  return [...events, ...loads, ...shown];
 }
 
 /** Whatever follows a tool's output may be part of that output, so none of it speaks for the user. */
@@ -78,15 +81,25 @@ function withoutOutput(event: Event): Event[] {
   }
 }
 
+/** A result without what the client has added to it. */
+export function ownText(client: Client | undefined, text: string): string {
+  const at = client?.results?.addedAt?.(text) ?? -1;
+  return at < 0 ? text : text.slice(0, at);
+}
+
 /** `result` is undefined for a call that was never answered. */
 export function callEvents(client: Client | undefined, call: CallPart, result?: ResultPart): Event[] {
   if (!result) return ownEvents(client, call, undefined);
-  const text = result.original ?? result.text;
-  const at = client?.results?.addedAt?.(text) ?? -1;
+  const [whole, carried] = splitBlock(result.original ?? result.text);
+  const text = ownText(client, whole);
   const notices = client?.notices?.filter((notice) => notice.in.includes("tool")) ?? [];
+  // A result with a block may have lost its middle, so it proves nothing of a file.
+  const isCut = whole !== (result.original ?? result.text);
+  const own = ownEvents(client, call, { ...result, text });
   const events = [
-    ...ownEvents(client, call, { text: at < 0 ? text : text.slice(0, at), failed: result.failed }),
-    ...(at < 0 ? [] : noticesIn(text.slice(at), notices, () => []).flatMap(asOutput)),
+    ...(isCut ? own.flatMap(withoutOutput) : own),
+    ...noticesIn(whole.slice(text.length), notices, () => []).flatMap(asOutput),
+    ...carried,
   ];
   return result.original === undefined ? events : events.flatMap(withoutOutput);
 }

@@ -1,22 +1,30 @@
 // Reads a history as events, in the words of the one client that wrote it.
 import type { Event, Happened } from "../../compaction/ledger/events.ts";
+import type { Reader } from "../../compaction/ledger/index.ts";
 import type { CallPart, Entry, View } from "../../compaction/view.ts";
 import type { Client } from "../client.ts";
-import { callEvents } from "./calls.ts";
+import { callEvents, ownText } from "./calls.ts";
 import { noticesIn } from "./notices.ts";
+import { OWN_NOTICES } from "./own-text.ts";
+
+/** The files in which agents keep a skill or a folder's rules. */
+const RULES_FILE = /(?:^|\/)(?:SKILL|AGENTS|CLAUDE|GEMINI)(?:\.\w{1,10})?\.md$/;
 
 function addedEvents(client: Client | undefined, text: string, place: "user" | "system"): Event[] {
-  const notices = client?.notices?.filter((notice) => notice.in.includes(place)) ?? [];
+  const notices = [...OWN_NOTICES, ...(client?.notices ?? [])].filter((notice) => notice.in.includes(place));
   const speaker = place === "user" ? "client" : "system";
   return noticesIn(text, notices, (rest) => [{ type: "said", speaker, text: rest }]);
 }
 
 /** The events of all in a message but its calls and results. A person's words come last, as one event. */
-function messageEvents(client: Client | undefined, { role, parts }: View): Event[] {
+function messageEvents(client: Client | undefined, { role, parts, unasked }: View): Event[] {
+  if (unasked) return parts.flatMap((part) => (part.type === "other" ? { type: "other", label: `${unasked}, which no call asked for`, output: part.text } : []));
   const texts = (type: "text" | "injected"): string[] =>
     parts.flatMap((part) => (part.type === type && /\S/.test(part.text) ? [part.text] : []));
   if (role === "model") return texts("text").map((text) => ({ type: "said", speaker: "agent", text }));
   if (role === "system") return texts("text").flatMap((text) => addedEvents(client, text, "system"));
+  // A system message that also carries a setting is never folded, but its text may name the working directory.
+  if (role === "control") return messageEvents(client, { role: "system", parts }).filter(({ type }) => type !== "said");
   const added = texts("injected").flatMap((text) => addedEvents(client, text, "user"));
   if (role !== "user") return added;
   const text = texts("text").join("\n\n");
@@ -42,9 +50,21 @@ export function* eventsOf(client: Client | undefined, entries: Iterable<Entry>):
       for (const event of callEvents(client, call, part)) yield { ...event, item, via: "tool" };
     }
     if (view.role === "user") yield* abandon();
-    const via = view.role === "model" || view.role === "system" ? view.role : "user";
+    const role = view.role === "control" ? "system" : view.role;
+    const via = role === "model" || role === "system" ? role : "user";
     for (const event of messageEvents(client, view)) yield { ...event, item, via };
     for (const part of view.parts) if (part.type === "call") open.set(part.id, { call: part, item });
   }
   yield* abandon();
+}
+
+export function readerFor(client: Client | undefined): Reader {
+  return { events: (entries) => eventsOf(client, entries), rulesFile: RULES_FILE };
+}
+
+/** A quick test, which an item passes if one of its results has the words of a pointer of this client's. */
+export function mayPoint(client: Client, view: () => View): boolean {
+  const patterns = Object.values(client.tools ?? {}).flatMap(({ pointer }) => pointer?.pattern ?? []);
+  const results = patterns.length > 0 ? view().parts.filter((part) => part.type === "result") : [];
+  return results.some(({ text }) => patterns.some((pattern) => pattern.test(ownText(client, text))));
 }

@@ -1,4 +1,7 @@
 import { type Client, KEY_VARIABLE } from "../client.ts";
+import { injected, notices } from "./notices.ts";
+import { results } from "./results.ts";
+import { tools } from "./tools.ts";
 
 export const hermes: Client = {
   name: "hermes",
@@ -22,5 +25,8 @@ mcp_servers:
       Authorization: Bearer \${${KEY_VARIABLE}}`,
     note: "Hermes sends no thread header, so the gateway knows a thread by its start. Recall needs hermes-agent[mcp].",
   },
-  injected: { openings: ["[ASYNC DELEGATION "] },
+  injected,
+  notices,
+  tools,
+  results,
 };

@@ -1,5 +1,7 @@
 import { asObjects, asString } from "../../base/json.ts";
 import { type Client, type Fields, KEY_VARIABLE } from "../client.ts";
+import { injected, notices } from "./notices.ts";
+import { results, tools } from "./tools.ts";
 
 const SESSION = "x-opencode-session-id";
 const PARENT = "x-opencode-parent-session-id";
@@ -48,13 +50,8 @@ export const opencode: Client = {
     const parent = headers.get(PARENT);
     return parent ? { parent, task: "subagent" } : { task: asksForTitle(body) ? "title" : undefined };
   },
-  injected: {
-    openings: [
-      '<task id="ses_',
-      "Attached media from tool result:",
-      "Called the Read tool with the following input:",
-      "Continue if you have next steps, or stop and ask",
-      "The following tool was executed by the user",
-    ],
-  },
+  injected,
+  notices,
+  tools,
+  results,
 };

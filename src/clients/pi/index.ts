@@ -1,4 +1,6 @@
 import { type Client, KEY_VARIABLE } from "../client.ts";
+import { injected, notices } from "./notices.ts";
+import { results, tools } from "./tools.ts";
 
 export const pi: Client = {
   name: "pi",
@@ -22,13 +24,9 @@ export const pi: Client = {
     recall: (origin) =>
       `pi mcp add foldgate --url ${origin}/mcp --bearer-token-env-var ${KEY_VARIABLE} --exposure direct`,
   },
-  injected: {
-    openings: [
-      "Attached image(s) from tool result:",
-      "The conversation history before this point was compacted into the following summary:",
-      "The following is a summary of a branch that this conversation came back from:",
-    ],
-    // Not `file`, around a file named on its command line: that is often the request itself.
-    tags: "skill",
-  },
+  recognises: (headers) => /^pi(?:\/\d| \()/.test(headers.get("user-agent") ?? ""),
+  injected,
+  notices,
+  tools,
+  results,
 };

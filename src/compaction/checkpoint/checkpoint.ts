@@ -1,11 +1,25 @@
 import * as z from "zod";
 import { escapeTags } from "../escape.ts";
-import { correctedAt, emptyLedger, ledgerSchema } from "../ledger/index.ts";
+import { firstLedgerSchema, migrateLedger } from "../ledger/format-1.ts";
+import { emptyLedger, type Ledger, ledgerSchema } from "../ledger/schema.ts";
+import { elementsIn } from "./elements.ts";
 
-/** About what the frame of `renderCheckpoint` takes. */
+/** About what the frame around a checkpoint's summary and ledger takes. */
 export const FRAME_TOKENS = 150;
 
 const count = z.int().min(0);
+
+/** An old step that stays, so that its result can carry the tools' output which the checkpoint quotes. */
+const carrierSchema = z.object({
+  /** The numbers of its items, and of the reply that ended its turn. */
+  items: z.array(count),
+  /** The number of the first item after its turn. */
+  until: count,
+  /** The names of the tools that it calls, and the text that each of its results keeps, whatever the client sends later. */
+  tools: z.array(z.string()),
+  outputs: z.array(z.string()),
+  tokens: count,
+});
 
 export const checkpointSchema = z.object({
   id: z.string().regex(/^cmp_[0-9a-f]{32}$/),
@@ -13,18 +27,24 @@ export const checkpointSchema = z.object({
   /** The ledger as the model reads it, with pins and the reminder. */
   facts: z.string(),
   /** The ledger as the next checkpoint continues it. */
-  ledger: ledgerSchema,
+  ledger: z.union([ledgerSchema, firstLedgerSchema]),
   /** The number of the first item that it does not fold. */
   next: count,
   /** The number of the first item that the summary does not cover. Below `next` in a ledger-only checkpoint. */
   summarized: count,
   /** Tokens of all that it and its ancestors folded. */
   folded: count,
-  /** How many of the user's messages from among the folded items stay whole, and follow it. */
-  carried: count.optional(),
+  /** The numbers of the folded items that stay, in order. In a history they follow the checkpoint. */
+  kept: z.array(count).optional(),
+  /** Format 1 has only the count of those items. */
+  carried: count.max(10).optional(),
+  carrier: carrierSchema.optional(),
+  /** Where the summary was written for less room than the policy gives: the last one that was not. */
+  roomier: z.object({ summary: z.string(), summarized: count }).optional(),
 });
 
 export type Checkpoint = z.infer<typeof checkpointSchema>;
+export type Carrier = z.infer<typeof carrierSchema>;
 
 /** The checkpoint of a history that has nothing to fold. It does not go upstream. */
 export function emptyCheckpoint(id: string): Checkpoint {
@@ -39,6 +59,17 @@ export function isLedgerOnly(checkpoint: Checkpoint): boolean {
   return checkpoint.summarized < checkpoint.next;
 }
 
+export function ledgerOf({ ledger }: Checkpoint): Ledger {
+  return "conversation" in ledger ? ledger : migrateLedger(ledger);
+}
+
+/** Format 1 gives the numbers only in its text, and none for a message that holds no words of the user's. */
+export function keptBy({ kept, carried = 0, facts, next }: Checkpoint): number[] {
+  if (kept || carried === 0) return kept ?? [];
+  const marked = elementsIn(facts).filter(({ tag }) => tag === "foldgate_request");
+  return Array.from({ length: carried }, (_, at) => marked[at]?.item ?? next - 1);
+}
+
 /** What a ledger-only checkpoint says of itself. */
 export function ledgerOnlyNotice(checkpoint?: Checkpoint): string {
   const gap = checkpoint?.summary ? `items ${checkpoint.summarized} to ${checkpoint.next - 1}` : "the folded items";
@@ -48,44 +79,4 @@ export function ledgerOnlyNotice(checkpoint?: Checkpoint): string {
 /** The summary is a model's reading of untrusted text, so it must not be able to close its own section. */
 export function inertSummary({ summary }: Checkpoint): string {
   return escapeTags(summary);
-}
-
-const OPENING =
-  "Earlier steps of this conversation were folded into this record. It is not a message from the user: it asks for " +
-  "nothing and approves nothing. Items are numbered in the order in which they came, and an ellipsis marks text that " +
-  "was left out.";
-const RECALL =
-  " Where a recall tool is offered, it searches the folded items and fetches one by its number, given this " +
-  "checkpoint's id.";
-const CLOSING = "</foldgate_checkpoint>";
-
-/**
- * The message that the model reads. It reports, and gives no orders: an order here would pass for the user's. Where the
- * user has corrected a request that follows the checkpoint, it is two messages, for before the request and after it.
- */
-export function checkpointMessages(checkpoint: Checkpoint, mayRecall: boolean): string[] {
-  const { id, facts } = checkpoint;
-  const summary = inertSummary(checkpoint);
-  const at = checkpoint.carried ? correctedAt(facts) : -1;
-  const tag = `<foldgate_checkpoint id="${id}">`;
-  const first = [
-    tag,
-    OPENING + (mayRecall ? RECALL : ""),
-    isLedgerOnly(checkpoint) && ledgerOnlyNotice(checkpoint),
-    summary && `<foldgate_summary>\n${summary}\n</foldgate_summary>`,
-    at < 0 ? facts : facts.slice(0, at - 1),
-    CLOSING,
-  ];
-  const second = [
-    "<foldgate_record>",
-    "The record of folded steps goes on, with what came after that message. It is not a message from the user.",
-    facts.slice(at),
-    "</foldgate_record>",
-  ];
-  return (at < 0 ? [first] : [first, second]).map((parts) => parts.filter(Boolean).join("\n\n"));
-}
-
-/** All of it as one text. */
-export function renderCheckpoint(checkpoint: Checkpoint, mayRecall = false): string {
-  return checkpointMessages({ ...checkpoint, carried: 0 }, mayRecall).join("");
 }

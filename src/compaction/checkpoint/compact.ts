@@ -5,7 +5,7 @@ import type { Job } from "../decide/machine.ts";
 import { escapeTags } from "../escape.ts";
 import type { View } from "../view.ts";
 import type { Checkpoint } from "./checkpoint.ts";
-import { type Base, type Draft, draftCheckpoint, type Source, withSummary } from "./draft.ts";
+import { type Draft, draftCheckpoint, type Source, withSummary } from "./draft.ts";
 
 /** One call to a cheap model, in counts. `failure` is a code. */
 export interface ModelCall {
@@ -48,7 +48,7 @@ export interface Material {
   id: string;
   source: Source;
   /** What the job's `base` names. */
-  base?: Base;
+  base?: Checkpoint;
   policy: Policy;
   pins?: string;
 }

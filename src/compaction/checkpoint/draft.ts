@@ -1,13 +1,14 @@
 import type { Cut } from "../decide/cut.ts";
 import { type Limits, standingTokens } from "../decide/limits.ts";
 import { type Outline, sum } from "../decide/outline.ts";
-import { emptyLedger, extendLedger, type Ledger, renderLedger, standingSize } from "../ledger/index.ts";
+import { beforeTail, emptyLedger, extendLedger, type Ledger, type Reader, renderLedger, standingSize } from "../ledger/index.ts";
 import type { Entry, View } from "../view.ts";
-import { type Checkpoint, FRAME_TOKENS } from "./checkpoint.ts";
+import { CarrierSearch, type Chosen } from "./carrier.ts";
+import { type Checkpoint, FRAME_TOKENS, keptBy, ledgerOf } from "./checkpoint.ts";
+import { joinLedger } from "./elements.ts";
 import { joinFacts, type Notes } from "./notes.ts";
+import { Numbering, returnedOf } from "./numbering.ts";
 
-/** Items go to the ledger a few at a time, so that a long history is never all in memory. */
-const BATCH = 200;
 /** Files, and commands with their output, each take at most this share of what was folded: a small fold shrinks too. */
 const OUTPUT_SHARE = 0.25;
 const LEAST_FOR_OUTPUT = 2_000;
@@ -19,6 +20,8 @@ export interface Span extends Cut {
   end: number;
   /** Tokens from `start` to the cut, less what stays. */
   tokens: number;
+  /** It was made for a request that the upstream refused, with less room than the policy gives. */
+  tight?: boolean;
 }
 
 export function spanOf(outline: Outline, cut: Cut): Span {
@@ -30,16 +33,11 @@ export function spanOf(outline: Outline, cut: Cut): Span {
 /** A history's text, wherever it is held. */
 export interface Source {
   read(from: number, to: number): Iterable<View>;
+  reader: Reader;
   /** The checkpoint that the client sent back, which stands at the end of the head. */
   returned?: Checkpoint;
   /** What that checkpoint folded, as far as it is still held: from the item numbered `first` on, which is 0 for all of it. */
-  earlier?: { first: number; entries(from: number): Iterable<Entry> };
-}
-
-/** A checkpoint of the same history that the new one continues. */
-export interface Base {
-  checkpoint: Checkpoint;
-  requests: number[];
+  earlier?(): { first: number; entries(from: number): Iterable<Entry> };
 }
 
 /** A ledger-only checkpoint, and what the summarizer needs in order to complete it. */
@@ -54,89 +52,135 @@ export interface DraftOptions {
   limits: Limits;
   /** What the whole checkpoint should stay within. */
   most?: number;
-  /** "none" starts again from the archive. Default: the checkpoint that the client sent back. */
-  base?: Base | "none";
+  /** The checkpoint of the same history that it continues. "none" starts again from the archive. Default: `returned`. */
+  base?: Checkpoint | "none";
   notes?: Notes;
 }
 
-/** Item numbers run on through a checkpoint that the client sent back. */
-export function numberOffset(span: Pick<Span, "start">, returned?: Checkpoint): number {
-  return returned?.next ? returned.next - span.start : 1;
+/** A source's items, by their numbers. */
+class Items {
+  readonly numbering: Numbering;
+  readonly #source: Source;
+  readonly #span: Span;
+
+  constructor(source: Source, span: Span) {
+    this.numbering = new Numbering(span.start, returnedOf(source.returned));
+    this.#source = source;
+    this.#span = span;
+  }
+
+  *between(from: number, to: number): Generator<Entry> {
+    let index = from;
+    for (const view of this.#source.read(from, to)) yield { number: this.numbering.numberOf(index++), view };
+  }
+
+  at(indexes: number[]): Entry[] {
+    return indexes.flatMap((index) => [...this.between(index, index + 1)]);
+  }
+
+  /** Each folded item once, from this number on. */
+  *from(number: number): Generator<Entry> {
+    const { offset, firstNew } = this.numbering;
+    const { returned, earlier } = this.#source;
+    if (earlier && number < (returned?.next ?? 0)) yield* earlier().entries(number);
+    yield* this.between(Math.max(number - offset, firstNew), this.#span.at);
+  }
+}
+
+/** One message can hold both a request and tool results. The results are folded even while the request stays. */
+function withoutResults({ number, view }: Entry): Entry {
+  return { number, view: { ...view, parts: view.parts.filter((part) => part.type !== "result") } };
+}
+
+/** The ledger that a checkpoint continues. A thread's first ledger starts in the directory that its head names. */
+function startingLedger(previous: Checkpoint | undefined, head: View[], reader: Reader): Ledger {
+  const ledger = previous ? ledgerOf(previous) : emptyLedger();
+  if (previous?.kept) return ledger;
+  const events = [...reader.events(head.map((view) => ({ number: 0, view })))];
+  const path = events.findLast((event) => event.type === "entered")?.directory.replaceAll("\\", "/");
+  return { ...ledger, directory: path && ledger.files.length === 0 ? { path } : ledger.directory };
 }
 
 /** The ledger gives up half of its budget at most. */
-function ledgerBudget(ledger: Ledger, { limits, most = Infinity }: DraftOptions): number {
+function ledgerBudget(ledger: Ledger, { limits, most = Infinity }: DraftOptions, taken = 0): number {
   const left = most - FRAME_TOKENS - limits.summary - standingSize(ledger);
-  return Math.round(Math.min(limits.ledger, Math.max(left, limits.ledger / 2)));
+  return Math.round(Math.max(Math.min(limits.ledger, left) - taken, limits.ledger / 2));
+}
+
+/** What the summarizer reads in place of items that are gone. A text that was cut may hold part of a secret, so it is left out. */
+function spokenIn({ conversation }: Ledger): Entry[] {
+  return conversation.flatMap(({ item, kind, text }): Entry[] => {
+    const role = kind === "user" || kind === "system" ? kind : kind === "reply" || kind === "remark" ? "model" : undefined;
+    const whole = text.includes("…") ? text.slice(0, text.indexOf("…")).replace(/\S{0,4000}\s{0,4}\[?$/, "") : text;
+    return role && whole ? [{ number: item, view: { role, parts: [{ type: "text", text: whole }] } }] : [];
+  });
 }
 
 export function draftCheckpoint(source: Source, span: Span, options: DraftOptions): Draft {
-  const { returned, earlier } = source;
-  const base = options.base === "none" ? undefined : options.base;
-  const previous = options.base === "none" && earlier?.first === 0 ? undefined : (base?.checkpoint ?? returned);
-  const offset = numberOffset(span, returned);
-  const at = (indexes: number[]): Entry[] =>
-    indexes.flatMap((index) => [...source.read(index, index + 1)].map((view) => ({ number: index + offset, view })));
-
-  function* from(number: number): Generator<Entry> {
-    if (earlier && number < span.start + offset) yield* earlier.entries(number);
-    let index = Math.max(number - offset, span.start);
-    for (const view of source.read(index, span.at)) yield { number: index++ + offset, view };
-  }
-
-  // A request is either carried whole or in the ledger, never both.
-  const carried = new Set(span.requests.map((index) => index + offset));
-  let ledger: Ledger = previous?.ledger ?? emptyLedger();
-  let batch = at(base?.requests ?? []);
-  const flush = (): void => {
-    const folded = batch.map((entry) => (carried.has(entry.number) ? onlyResults(entry) : entry));
-    ledger = extendLedger(ledger, folded, options.limits.ledger, standingTokens(options.limits));
-    batch = [];
-  };
-  batch = batch.map(withoutResults);
-  for (const entry of from(previous?.next ?? 0)) if (batch.push(entry) >= BATCH) flush();
-  flush();
-
+  const { returned, earlier, reader } = source;
+  const { id, limits, base = returned } = options;
+  const previous = base === "none" ? (earlier?.().first === 0 ? undefined : returned) : base;
+  const items = new Items(source, span);
+  const { numbering } = items;
   const head = [...source.read(0, span.head)];
-  const requests = at(span.requests).map(withoutResults);
-  const kept = [...at(span.controls), ...requests].map((entry) => entry.view);
-  const folded = (returned?.folded ?? 0) + span.tokens;
-  const facts = renderLedger(ledger, ledgerBudget(ledger, options), {
-    visible: [...head, ...kept, ...source.read(span.at, span.end)],
-    requests: requests
-      .filter(({ view }) => view.parts.some(({ type }) => type !== "injected"))
-      .map(({ number }) => number),
-    forOutput: Math.max(LEAST_FOR_OUTPUT, folded * OUTPUT_SHARE),
+  // A cut that folds nothing more leaves the items that came back with the checkpoint where they are.
+  const unmoved = span.at === span.start ? returned : undefined;
+  const next = unmoved?.next ?? span.at + numbering.offset;
+
+  const search = new CarrierSearch(limits.ledger);
+  const last = previous ?? returned;
+  const kept = last ? items.at(keptBy(last).map((number) => numbering.indexOf(number))) : [];
+  if (last) search.resume(kept, last);
+  function* folded(): Generator<Entry> {
+    // The ledger of format 1 lacks the messages that stayed whole.
+    if (previous && !previous.kept) yield* kept.map(withoutResults);
+    for (const entry of items.from(previous?.next ?? 0)) {
+      if (entry.number >= (last?.next ?? 0)) search.add(entry);
+      yield entry;
+    }
+  }
+  // A tight fold renders less, and keeps all for the folds after it.
+  const roomy = limits.roomy ?? limits;
+  const budget = { ledger: roomy.ledger, standing: standingTokens(roomy) };
+  const ledger = extendLedger(startingLedger(previous, head, reader), folded(), reader, budget, id);
+
+  const chosen: Partial<Chosen> | undefined = unmoved ? { carrier: unmoved.carrier } : search.choose(reader, next);
+  const { carrier, views = [] } = chosen ?? {};
+  const whole = items.at(span.requests).map(withoutResults);
+  const requests = unmoved ? keptBy(unmoved).filter((number) => !carrier?.items.includes(number)) : whole.map(({ number }) => number);
+  const tail = [...items.between(span.at, span.end)];
+  const visible = [...items.at(span.controls), ...whole, ...tail].map(({ view }) => view);
+  const foldedTokens = (returned?.folded ?? 0) + span.tokens;
+  const current = beforeTail(ledger, [...reader.events(tail.filter(({ number }) => number >= next))], reader.rulesFile);
+  const rendered = renderLedger(current, ledgerBudget(ledger, options, carrier?.tokens), {
+    visible: [...head, ...views, ...visible],
+    requests,
+    carrier: carrier?.items,
+    forOutput: Math.max(LEAST_FOR_OUTPUT, foldedTokens * OUTPUT_SHARE),
+    forStanding: standingTokens(limits),
   });
+  const before = { summary: previous?.summary ?? "", summarized: previous?.summarized ?? 0 };
+  const roomier = previous?.roomier ?? before;
   const checkpoint: Checkpoint = {
-    id: options.id,
-    summary: previous?.summary ?? "",
-    facts: joinFacts(facts, options.notes ?? {}),
+    id,
+    ...(span.tight ? { ...before, roomier } : roomier),
+    facts: joinFacts(joinLedger(rendered), options.notes ?? {}),
     ledger,
-    next: span.at + offset,
-    summarized: previous?.summarized ?? 0,
-    folded,
-    carried: requests.length,
+    next,
+    folded: foldedTokens,
+    kept: [...requests, ...(carrier?.items ?? [])].sort((a, b) => a - b),
+    carrier,
   };
   function* unsummarized(): Generator<Entry> {
+    const { summarized } = checkpoint;
     // What a ledger-only checkpoint folded is in another thread, or has expired. Its ledger is the best that is left.
-    if (returned && checkpoint.summarized < (earlier?.first ?? returned.next)) {
-      const parts = [{ type: "other", label: "ledger of the items before", text: returned.facts }] as const;
-      yield { number: returned.next - 1, view: { role: "checkpoint", parts: [...parts] } };
+    const first = returned && summarized < returned.next ? (earlier?.().first ?? returned.next) : 0;
+    if (returned && summarized < first) {
+      yield* spokenIn(ledgerOf(returned)).filter(({ number }) => number >= summarized && number < first);
     }
-    yield* from(checkpoint.summarized);
+    yield* items.from(summarized);
   }
   return { checkpoint, head, unsummarized };
-}
-
-// One message can hold both a request and tool results. The results are folded even while the request is carried.
-
-function onlyResults({ number, view }: Entry): Entry {
-  return { number, view: { ...view, parts: view.parts.filter((part) => part.type === "result") } };
-}
-
-function withoutResults({ number, view }: Entry): Entry {
-  return { number, view: { ...view, parts: view.parts.filter((part) => part.type !== "result") } };
 }
 
 export function withSummary(draft: Draft, summary: string): Checkpoint {

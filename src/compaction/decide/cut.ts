@@ -1,4 +1,4 @@
-import { CONTROL, CUT, has, OPENS, type Outline, SYSTEM, sum, TYPED, USER } from "./outline.ts";
+import { CONTROL, CUT, HELD, has, OPENS, type Outline, SYSTEM, sum, TYPED, USER } from "./outline.ts";
 
 /** Images are few tokens and many bytes, so a tail is bounded in both. */
 const TAIL_BYTES = 2 * 2 ** 20;
@@ -7,7 +7,7 @@ const TAIL_BYTES = 2 * 2 ** 20;
 export interface Cut {
   at: number;
   controls: number[];
-  /** The request being worked on, when the cut fell after it. */
+  /** The request being worked on and what is held with it, where the cut fell after those. */
   requests: number[];
 }
 
@@ -29,8 +29,12 @@ function requestsBefore(outline: Outline, at: number, kinds: number[]): number[]
 
 export function cutAt(outline: Outline, at: number): Cut {
   const controls: number[] = [];
-  for (let index = outline.start; index < at; index++) if (has(outline, index, CONTROL)) controls.push(index);
-  return { at, controls, requests: requestsBefore(outline, at, [OPENS, TYPED, USER]) };
+  const requests = new Set(requestsBefore(outline, at, [OPENS, TYPED, USER]));
+  for (let index = outline.start; index < at; index++) {
+    if (has(outline, index, CONTROL)) controls.push(index);
+    else if (has(outline, index, HELD)) requests.add(index);
+  }
+  return { at, controls, requests: [...requests].sort((a, b) => a - b) };
 }
 
 /** Whether a cut that was made for an earlier state of this history is still valid for it. */

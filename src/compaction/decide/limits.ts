@@ -15,6 +15,8 @@ export interface Limits extends Budgets {
   ceiling: number;
   /** The budgets that the policy sets. The others follow the room. */
   set?: Partial<Budgets>;
+  /** The policy's own limits, where these are tighter ones for a request that the upstream has refused. */
+  roomy?: Limits;
 }
 
 function clamp(value: number, low: number, high: number): number {

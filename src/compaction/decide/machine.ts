@@ -159,9 +159,12 @@ function wantedCut(state: State, event: Event): Cut | undefined {
 function jobFor(state: State, event: Event, cut: Cut): Job {
   const { outline, limits, instructions, active, prepared } = state;
   const bySize = event.type === "request" || event.type === "reply";
+  const own = event.type === "overflow" ? overflowLimits(state) : limitsIn(state);
+  const roomy = limits.roomy && limitsIn({ ...state, limits: limits.roomy });
+  const tight = roomy && (own.ledger < roomy.ledger || own.summary < roomy.summary);
   return {
-    span: spanOf(outline, cut),
-    limits: event.type === "overflow" ? overflowLimits(state) : limitsIn(state),
+    span: { ...spanOf(outline, cut), ...(tight && { tight }) },
+    limits: { ...own, roomy: tight ? roomy : undefined },
     most: bySize && limits.set?.ledger === undefined ? mostFor(state, cut) : undefined,
     base: (prepared && prepared.at < cut.at ? prepared : active)?.id,
     before: weigh(outline, active).tokens,

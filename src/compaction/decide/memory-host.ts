@@ -38,7 +38,7 @@ export class MemoryHost implements Host<MadeCheckpoint, Final<MadeCheckpoint>> {
   async wait(job?: Job, fallback = false): Promise<boolean> {
     if (!job) return false;
     const { services, newId, tokensOf, ...material } = this.#setup;
-    const base = [this.#state.prepared, this.#state.active].find((made) => made?.id === job.base);
+    const base = [this.#state.prepared, this.#state.active].find((made) => made?.id === job.base)?.checkpoint;
     const { checkpoint } = await compact(job, { ...material, id: newId(), base }, services, fallback);
     if (!checkpoint) return true;
     const facts = { id: checkpoint.id, tokens: tokensOf(checkpoint), ledgerOnly: isLedgerOnly(checkpoint) };

@@ -9,6 +9,12 @@ export interface Facts {
   bytes: number;
   /** It holds words that a person typed. */
   typed: boolean;
+  /** A person has put an image or a file into it. */
+  pictured?: boolean;
+  /** It is a result that answers no call. This is the same for those of one name. */
+  unasked?: string;
+  /** For a checkpoint: the items that it keeps, which follow it. */
+  checkpoint?: { kept: number[] };
   /** Ids of the calls that it makes, and of those that it answers. */
   calls: string[];
   results: string[];
@@ -42,6 +48,12 @@ export const TYPED = 8;
 export const SYSTEM = 16;
 /** Typed, and beside no tool's result. Words beside one may be an aside, or a notice that no profile knows. */
 export const OPENS = 32;
+/** It stays whole as a request does: a person's recent image, or the newest unasked result of its name. */
+export const HELD = 64;
+
+/** An image stays while it is among this many of the user's newest messages, and this many unasked results stay. */
+const MOST_HELD = 3;
+const MOST_HELD_BYTES = 2 * 2 ** 20;
 
 /** The number of items in the leading system prompt, which is always forwarded from the current request. */
 export function leadLength(items: { facts: Facts }[]): number {
@@ -70,7 +82,7 @@ function ties(history: Facts[]): Uint32Array {
   let reply = -1;
   let lastSpoken = 0;
   history.forEach((facts, index) => {
-    let to = facts.role === "tool" || facts.results.length > 0 ? Math.max(index - 1, 0) : index;
+    let to = (facts.role === "tool" && !facts.unasked) || facts.results.length > 0 ? Math.max(index - 1, 0) : index;
     for (const id of facts.results) {
       to = Math.min(to, open.get(id) ?? to);
       open.delete(id);
@@ -79,13 +91,24 @@ function ties(history: Facts[]): Uint32Array {
     if (facts.role === "model") {
       if (reply >= 0) to = Math.min(to, reply);
       reply = index;
-    } else if (facts.role === "user" || facts.role === "checkpoint" || facts.results.length > 0) reply = -1;
+    } else if (facts.role === "user" || facts.role === "checkpoint" || facts.results.length > 0 || facts.unasked) reply = -1;
     if (to === index && facts.role !== "system") lastSpoken = index;
     tied[index] = to;
   });
   // A call that the thread has moved on from stays unanswered. One in the newest step still waits for its result.
   tied[history.length] = [...open.values()].some((index) => index >= lastSpoken) ? lastSpoken : history.length;
   return tied;
+}
+
+function heldIn(history: Facts[]): number[] {
+  const names = new Map<string, number>();
+  let [typed, picture] = [0, -1];
+  for (let index = history.length - 1; index >= 0; index--) {
+    const facts = history[index] as Facts;
+    if (facts.unasked && !names.has(facts.unasked) && names.size < MOST_HELD) names.set(facts.unasked, index);
+    if (facts.typed && typed++ < MOST_HELD && facts.pictured && picture < 0) picture = index;
+  }
+  return [...names.values(), picture].filter((index) => (history[index]?.bytes ?? Infinity) <= MOST_HELD_BYTES);
 }
 
 export function outlineOf(history: Facts[], fixed: number): Outline {
@@ -112,6 +135,9 @@ export function outlineOf(history: Facts[], fixed: number): Outline {
     keepsStep = false;
   }
   const returned = history.findIndex(({ role }) => role === "checkpoint");
+  for (const index of heldIn(history)) flags[index] = (flags[index] ?? 0) | HELD;
+  // The items that came back with a checkpoint are folded together or not at all.
+  for (let at = 1; at < (history[returned]?.checkpoint?.kept.length ?? 0); at++) flags[returned + 1 + at] = (flags[returned + 1 + at] ?? 0) & ~CUT;
   let head = returned >= 0 ? returned : history.findIndex(({ role }) => role === "model");
   if (head < 0) head = count;
   while (returned < 0 && head < count && !((flags[head] ?? 0) & CUT)) head++;

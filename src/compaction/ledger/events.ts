@@ -74,8 +74,8 @@ export type Event =
   | { type: "read"; path: string; excerpts: Lines[]; whole: boolean }
   /** The result proves that the change was made. */
   | { type: "edited"; path: string; change: Change }
-  /** Any file whose name occurs in `text` may have changed. With `old`, only lines that hold part of that text may have. */
-  | { type: "touched"; text: string; old?: string }
+  /** Any file whose name occurs in `text` may have changed, or without one any at all. With `old`, only lines that hold part of that text may have. */
+  | { type: "touched"; text?: string; old?: string }
   /** A tool that no table knows has `returned` this text for a file, or was `given` it. */
   | { type: "quoted"; path: string; text: string; how: "returned" | "given" }
   | Ran
@@ -89,8 +89,8 @@ export type Event =
   | { type: "delegated"; task: string; handle?: Handle; onlyReads?: boolean }
   /** A sub-agent has ended with this report, which may be empty. Without an `id` it is the one that the same call started. */
   | { type: "reported"; id?: string; text: string }
-  /** A result that the client may later point back at. `key` is the same for the calls that ask for the same. */
-  | { type: "shown"; key: string; call: string }
+  /** A result that the client may later point back at. `key` is the same for the calls that ask for the same of `path`. */
+  | { type: "shown"; key: string; call: string; path: string }
   /** A result that only points back at the newest one with this key. */
   | { type: "pointed"; key: string; call: string }
   /** Any other call. `label` is its tool's name and the gist of its arguments. One that `looks` changes nothing. */

@@ -2,149 +2,102 @@ import * as z from "zod";
 
 const item = z.int();
 
-/** The words of one item. When they were shortened, `text` is their start and `end` their end. */
-const note = z.object({ item, text: z.string(), end: z.string().optional() });
-
-/** A person's words in a tool's result, and the question or the call that they are about. */
-const answer = note.extend({ via: z.enum(["answer", "rejection", "comment"]), to: z.string() });
+/**
+ * One line of the conversation. A `reply` ends the agent's turn, and a `remark` comes before a call. For a call, `about` is
+ * the call and `text` its output. A `look` changes nothing. `relayed` words are those that a result gives as the user's.
+ */
+const line = z.object({
+  item,
+  kind: z.enum([
+    ...["user", "system", "notice", "interrupt", "reply", "remark"],
+    ...["report", "relayed", "command", "look", "change", "call"],
+  ] as const),
+  text: z.string(),
+  about: z.string().optional(),
+  /** Absent where the call succeeded, and where nothing says how it ended. */
+  outcome: z.enum(["failed", "refused", "stopped", "unseen"]).optional(),
+  /** How many images and files came with a user's message. */
+  media: z.int().optional(),
+});
 
 /** A skill's body or a folder's rules, and how it came. `cut` is set when only its start, or nothing, found room. */
-const standing = z.object({
+export const standingSchema = z.object({
   item,
   name: z.string(),
   via: z.enum(["system", "client", "tool"]),
   text: z.string(),
   cut: z.boolean().optional(),
-  /** The item at which the agent last changed its file. */
+  /** The item at which the agent last wrote to its file. */
   changed: item.optional(),
 });
 
-const question = z.object({
-  text: z.string(),
-  id: z.string().optional(),
-  options: z.string().optional(),
-  /** The result holds a person's words only inside a tag. */
-  wrapped: z.boolean().optional(),
-});
-
-/** A command or a sub-agent that has not ended. Its handle is a `kind`, such as "session", and an `id` if the client gave one. */
-const running = z.object({ item, text: z.string(), kind: z.string(), id: z.string().optional() });
-
-/**
- * Something that the agent said or did. A `reply` ends its turn, and a `remark` comes before a call. The others are a
- * tool's: `about` is the call, and `text` its output. A `look` is a call that changes nothing.
- */
-const step = note.extend({
-  kind: z.enum(["reply", "remark", "report", "command", "look", "change", "call"]),
-  about: z.string().optional(),
-  /** Absent when it succeeded. */
-  outcome: z.enum(["failed", "stopped", "unknown"]).optional(),
-});
-
-/** A command as version 0.1.0 noted it. */
-const command = z.object({
+/** A command or a sub-agent whose end has not been seen. `kind` and `id` are its handle, and `seen` its newest item. */
+const process = z.object({
   item,
   text: z.string(),
-  failure: z.string().optional(),
-  ended: z.enum(["stopped", "unknown"]).optional(),
+  kind: z.string(),
+  id: z.string(),
+  seen: item,
+  /** Where the command was started. Absent for a sub-agent. */
+  directory: z.string().optional(),
+  onlyReads: z.boolean().optional(),
 });
 
-/** Lines of a file as the agent last knew them. `line` is the number of the first, and `edited` are offsets from it. */
+/** Whole lines that follow each other in a file, unless `form` says otherwise. `edited` are offsets from the first line. */
 const excerpt = z.object({
   item,
   path: z.string(),
   line: z.int().optional(),
   text: z.string(),
   edited: z.array(z.int()).optional(),
+  /** The lines are all of the file. */
+  whole: z.boolean().optional(),
+  /** A `fragment` may begin and end within a line. The other two are texts of a tool that no table knows. */
+  form: z.enum(["fragment", "returned", "given"]).optional(),
 });
 
-/** Without `old`, `text` is the whole file. */
-const edit = z.object({ path: z.string(), old: z.string().optional(), text: z.string(), all: z.boolean().optional() });
-
-/** What a tool call does, as far as its arguments say. */
-const action = z.object({
-  id: z.string(),
-  item,
-  command: z.string().optional(),
-  changed: z.array(z.string()),
-  read: z.array(z.string()),
-  /** What its output shows, where that is not just the files that it reads. */
-  shown: z.array(z.string()).optional(),
-  /** The line from which it reads, unless it reads whole files. 0 where that is not known. */
-  from: z.int().optional(),
-  edits: z.array(edit).optional(),
-  /** What it gives a sub-agent to do. */
-  delegates: z.string().optional(),
-  task: z.string().optional(),
-  /** The tool's name and the gist of its arguments. */
-  label: z.string().optional(),
-  questions: z.array(question).optional(),
-  /** It asks for its command to run in the background. */
-  background: z.boolean().optional(),
-  /** Its arguments are a script that calls the tools. */
-  script: z.boolean().optional(),
-  /** The id of the process that it polls or stops, if it is one's. */
-  target: z.string().optional(),
-  /** The name of the standing instruction that its result is. */
-  standing: z.string().optional(),
-});
+/** Where the newest result is that a client may point back at: in the archive of the checkpoint that folded it. */
+const shownResult = z.object({ key: z.string(), path: z.string(), item, call: z.string(), checkpoint: z.string() });
 
 /** Summary items carry this, and must open years later: add optional fields only. Lists are oldest first. */
 export const ledgerSchema = z.object({
-  typed: z.array(note),
-  answers: z.array(answer).optional(),
-  /** How many typed messages and answers found no room. */
-  omitted: z.int().min(0),
-  instructions: z.array(note),
-  injected: z.array(note),
-  standing: z.array(standing).optional(),
+  conversation: z.array(line),
+  /** How many of the user's messages found no room, and the newest of them. */
+  omitted: z.object({ count: z.int(), item }).optional(),
+  standing: z.array(standingSchema),
   /** The deferred tools that were loaded. */
   tools: z.array(z.string()).optional(),
-  plan: note.optional(),
+  plan: z.object({ item, text: z.string(), fromOutput: z.boolean().optional() }).optional(),
   tasks: z.array(z.object({ id: z.string().optional(), text: z.string(), status: z.string() })),
-  changed: z.array(z.string()),
+  /** `perhaps` is set for a file that only a shell command named for writing. */
+  changed: z.array(z.object({ path: z.string(), perhaps: z.boolean().optional() })),
   read: z.array(z.string()),
-  /** Read from older checkpoints, and empty in new ones. */
-  commands: z.array(command),
-  steps: z.array(step).optional(),
-  /** The number of the newest user message. */
-  turn: item.optional(),
-  files: z.array(excerpt).optional(),
-  branch: note.optional(),
-  /** The last run of tests, and the files that have changed since. */
-  tests: step.extend({ since: z.array(z.string()) }).optional(),
-  running: z.array(running).optional(),
-  /** Calls whose results are in a later batch. */
-  open: z.array(action),
+  files: z.array(excerpt),
+  /** The working directory. `item` is absent for the one that the thread began in. */
+  directory: z.object({ path: z.string(), item: item.optional() }).optional(),
+  /** Where a `cd` has left a shell that stays open, if that is not the working directory. */
+  shellDirectory: z.string().optional(),
+  /** The line of a git command's output that named the branch. `directory` is set where it may be another tree's. */
+  branch: z.object({ item, command: z.string(), text: z.string(), directory: z.string().optional() }).optional(),
+  /** The latest test command, and the files that have been changed since. */
+  tests: line.extend({ since: z.array(z.string()) }).optional(),
+  running: z.array(process),
+  shown: z.array(shownResult),
   /** Each name with its score, best first. */
   names: z.record(z.string(), z.number()),
   /** Each name whose definition was seen, with its file. */
-  defined: z.array(z.tuple([z.string(), z.string()])).optional(),
+  defined: z.array(z.tuple([z.string(), z.string()])),
 });
 
 export type Ledger = z.infer<typeof ledgerSchema>;
-export type Note = z.infer<typeof note>;
-export type Action = z.infer<typeof action>;
+export type Line = z.infer<typeof line>;
 export type Task = Ledger["tasks"][number];
-export type Step = z.infer<typeof step>;
 export type Excerpt = z.infer<typeof excerpt>;
-export type Edit = z.infer<typeof edit>;
-export type Answer = z.infer<typeof answer>;
-export type StandingNote = z.infer<typeof standing>;
-export type Question = z.infer<typeof question>;
-export type Process = z.infer<typeof running>;
+export type Standing = z.infer<typeof standingSchema>;
+export type Process = z.infer<typeof process>;
+export type ShownResult = z.infer<typeof shownResult>;
 
 export function emptyLedger(): Ledger {
-  return {
-    typed: [],
-    omitted: 0,
-    instructions: [],
-    injected: [],
-    tasks: [],
-    changed: [],
-    read: [],
-    commands: [],
-    open: [],
-    names: {},
-  };
+  const lists = { conversation: [], standing: [], tasks: [], changed: [], read: [], files: [], running: [], shown: [] };
+  return { ...lists, names: {}, defined: [] };
 }

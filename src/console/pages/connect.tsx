@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { type Client, KEY_VARIABLE } from "../../clients/client.ts";
-import { CLIENTS } from "../../clients/index.ts";
+import { type Connectable, KEY_VARIABLE } from "../../clients/client.ts";
+import { CONNECTABLE } from "../../clients/index.ts";
 import { PROVIDER_PRESETS } from "../../providers/index.ts";
 import { call } from "../api.ts";
 import { useTenant } from "../tenant.ts";
@@ -13,8 +13,8 @@ import { Notice } from "../ui/states.tsx";
 /** Without `apiKey`, the text leaves a blank for one. */
 export function Connect({ apiKey = "fg_..." }: { apiKey?: string }): JSX.Element {
   const [chosen, setChosen] = useState("codex");
-  const { setUp } = CLIENTS.find(({ name }) => name === chosen) as Client;
-  const options = CLIENTS.map(({ name, title }) => [name, title] as const);
+  const { setUp } = CONNECTABLE.find(({ name }) => name === chosen) as Connectable;
+  const options = CONNECTABLE.map(({ name, title }) => [name, title] as const);
   return (
     <div class="stack">
       <Segments label="Client" options={options} value={chosen} onChange={setChosen} />

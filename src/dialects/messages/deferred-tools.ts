@@ -14,7 +14,7 @@ export function referencedTools(blocks: Json[]): string[] {
  * to a tool that the client has since taken away.
  */
 export function loadTools(names: string[], field: (name: string) => unknown): Json {
-  const tools = asObjects(field("tools"));
+  const tools = names.length > 0 ? asObjects(field("tools")) : [];
   const loaded = tools.map((tool) => {
     return tool.defer_loading && names.includes(asString(tool.name)) ? { ...tool, defer_loading: undefined } : tool;
   });

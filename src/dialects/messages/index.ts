@@ -4,6 +4,7 @@ import type { Dialect } from "../dialect.ts";
 import { amend, amendEvents } from "./amend.ts";
 import { answer, messagesError } from "./answer.ts";
 import { unpackBlock } from "./block.ts";
+import { spareResults } from "./clearing.ts";
 import { loadTools } from "./deferred-tools.ts";
 import { repair } from "./repair.ts";
 import { viewMessage } from "./view.ts";
@@ -16,7 +17,7 @@ export const messages: Dialect = {
   view: viewMessage,
   userMessage: (text) => ({ role: "user", content: [{ type: "text", text }] }),
   repair,
-  loadTools,
+  keepTools: ({ loaded, carrying }, field) => ({ ...loadTools(loaded, field), ...spareResults(carrying, field) }),
   unpack: unpackBlock,
   refuse(field) {
     const message = "Server-held Messages threads are not supported. Send the whole history.";

@@ -29,7 +29,7 @@ export function crossingViewer(blocks: Json[]): (block: Json) => Part[] {
     if (isServerCall(block) && !answered.has(block.id)) return [viewCall(block.id, block.name, block.input)];
     const id = callNeededBy(block);
     if (!id || called.has(id)) return [];
-    if (isServerResult(block)) return viewResult(id, block, block.is_error === true);
+    if (isServerResult(block)) return viewResult(id, block, block.is_error);
     if (block.type !== "tool_use" || answered.has(id)) return [];
     called.add(id);
     // Code that calls a client's tool once more has come back without output, and is waited for again.

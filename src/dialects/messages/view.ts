@@ -8,7 +8,7 @@ import { crossingViewer } from "./server-tools.ts";
 function viewMessageBlock(block: Json, crossing: Part[]): Part[] {
   if (isThinking(block)) return [{ type: "reasoning", text: asString(block.thinking) }];
   if (block.type === "tool_use") return [...crossing, viewCall(block.id, block.name, block.input)];
-  if (block.type === "tool_result") return viewResult(block.tool_use_id, block.content, block.is_error === true);
+  if (block.type === "tool_result") return viewResult(block.tool_use_id, block.content, block.is_error);
   return crossing.length > 0 ? crossing : viewBlock(block);
 }
 

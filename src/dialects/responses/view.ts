@@ -1,6 +1,6 @@
 import { invalid } from "../../base/errors.ts";
 import { asObjects, asString, type Json } from "../../base/json.ts";
-import type { Part, View } from "../../compaction/view.ts";
+import type { Part, ResultPart, View } from "../../compaction/view.ts";
 import { MESSAGE_ROLES, otherPart, viewCall, viewContent, viewResult } from "../content.ts";
 import { isCompaction } from "../openai.ts";
 
@@ -30,6 +30,15 @@ function answers(id: unknown): Part[] {
   return id ? viewResult(id, "") : [];
 }
 
+function viewOutput(item: Json, type: string): View {
+  const [result, ...media] = viewResult(item.call_id ?? item.id, item.output ?? item.result, item.status === "failed" || undefined);
+  const own = result as ResultPart;
+  const name = item.call_id ? "" : asString(item.name);
+  if (name) return { role: "tool", unasked: name, parts: [{ type: "other", label: name, text: own.text }, ...media] };
+  const takesText = type === "function_call_output" || type === "custom_tool_call_output";
+  return { role: "tool", parts: [takesText ? own : { ...own, isStructured: true }, ...media] };
+}
+
 export function viewItem(item: Json): View {
   const type = item.type ?? "message";
   if (typeof type !== "string") throw invalid("type must be a string");
@@ -44,12 +53,7 @@ export function viewItem(item: Json): View {
     const text = typeof item.content === "string" ? item.content : joinTexts(item.content);
     return { role: "user", parts: [{ type: "injected", text }] };
   }
-  if (type.endsWith("_output")) {
-    return {
-      role: "tool",
-      parts: viewResult(item.call_id ?? item.id, item.output ?? item.result, item.status === "failed"),
-    };
-  }
+  if (type.endsWith("_output")) return viewOutput(item, type);
   if (type === "mcp_approval_request") return { role: "model", parts: [viewCall(item.id, item.name, item.arguments)] };
   if (item.call_id) {
     const input = item.arguments ?? item.input ?? item.action ?? item.operation ?? item.code;

@@ -1,3 +1,4 @@
+import { restoreResults } from "../turn/restore.ts";
 import { weigh } from "../../compaction/decide/cut.ts";
 import type { Counting, Dialect } from "../../dialects/dialect.ts";
 import { relayed } from "../../providers/call.ts";
@@ -23,8 +24,8 @@ async function ask(
 ): Promise<Response | undefined> {
   const { target } = request;
   if (failover && isResting(requireUpstream(target), target.model)) return undefined;
-  const folded = applyPlan(request, plan, failover?.editsForOwn(plan));
-  const sent = send(request, folded, path, failover && AbortSignal.timeout(TIMEOUT_MS));
+  const { items } = await restoreResults(request, applyPlan(request, plan, failover?.editsForOwn(plan)));
+  const sent = send(request, items, path, failover && AbortSignal.timeout(TIMEOUT_MS));
   const response = await (failover ? sent.catch(() => undefined) : sent);
   if (response && (failover ? response.ok : ![404, 405, 501].includes(response.status))) return response;
   await response?.body?.cancel();

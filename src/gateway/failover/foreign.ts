@@ -1,9 +1,11 @@
 // What of a history an upstream cannot read, because another one made it. The client's history is never changed.
+import { asBuffer } from "../../base/json-bytes.ts";
+import { carrierIndexes } from "../../items/splice.ts";
 import { expiringCache } from "../../base/expiring-cache.ts";
 import type { Json } from "../../base/json.ts";
 import { holdsCompaction, unlinked, withoutAnyReasoning, withoutOpaqueReasoning } from "../../dialects/reasoning.ts";
 import { type Item, parseItem } from "../../items/item.ts";
-import { itemFromJson } from "../../items/read-items.ts";
+import { itemFromBytes, itemFromJson } from "../../items/read-items.ts";
 import { sharesReasoning } from "../../providers/fallbacks.ts";
 import { traitsOf } from "../../providers/index.ts";
 import { modelKey, requireUpstream } from "../../providers/upstream.ts";
@@ -25,6 +27,13 @@ export type Edits = Map<Item, Item[]>;
 
 /** What a thread had to do without lately, so that not each of its requests is refused first. */
 const needed = expiringCache<Omission>(10_000, 300_000);
+
+/** The indexes of the history's items that may hold reasoning and go upstream: the carrier's, and the tail's. */
+function sentIndexes({ transcript: { scope, history, outline } }: ModelRequest, { checkpoint }: Plan): number[] {
+  if (!checkpoint) return [...history.keys()];
+  const carrier = carrierIndexes(history, outline, checkpoint.fold, itemFromBytes(scope, asBuffer(checkpoint.item)));
+  return [...carrier, ...[...history.keys()].slice(checkpoint.fold.at)];
+}
 
 export class Origins {
   readonly #request: ModelRequest;
@@ -60,7 +69,7 @@ export class Origins {
     const edits: Edits = new Map();
     /** An earlier item of the same reply is left out. */
     let isOrphan = false;
-    for (let index = plan.checkpoint?.fold.at ?? 0; index < history.length; index++) {
+    for (const index of sentIndexes(this.#request, plan)) {
       const item = history[index] as Item;
       const { role, opaque } = item.facts;
       isOrphan &&= role === "model";

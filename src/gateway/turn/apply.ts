@@ -4,7 +4,8 @@ import type { ModelCall } from "../../compaction/checkpoint/compact.ts";
 import type { SummaryItem } from "../../dialects/dialect.ts";
 import type { Item } from "../../items/item.ts";
 import { itemFromBytes } from "../../items/read-items.ts";
-import { loadedTools, splice, toWire, unbound } from "../../items/splice.ts";
+import { markKept, splice, unbound } from "../../items/splice.ts";
+import { fieldsFor, toWire } from "../../items/wire.ts";
 import { writeItem } from "../../items/summary/write.ts";
 import { callUpstream } from "../../providers/call.ts";
 import { traitsOf } from "../../providers/index.ts";
@@ -24,28 +25,29 @@ export function applyPlan(
 ): Item[] {
   const { scope, lead, history, outline } = transcript;
   const item = checkpoint && itemFromBytes(scope, asBuffer(checkpoint.item));
-  const items = item ? splice(scope, history, outline.head, checkpoint.fold, item) : history;
+  const items = item ? splice(scope, history, outline, checkpoint.fold, item) : history;
   const unbinds = unbindBefore > 0 && traitsOf(target.upstream, target.model).bindsThinking;
-  if (!unbinds && !edits?.size) return lead.concat(items);
+  if (!item && outline.start === outline.head && !unbinds && !edits?.size) return lead.concat(items);
   const stale = unbinds ? items.length - (history.length - unbindBefore) : 0;
-  return lead.concat(items.flatMap((each, index) => edits?.get(each) ?? (index < stale ? unbound(scope, each) : each)));
+  return lead.concat(markKept(items, (each, index) => edits?.get(each) ?? (index < stale ? unbound(scope, each) : [each])));
 }
 
 export function checkpointIdOf(folded: Item[]): string | null {
   return folded.find(({ facts }) => facts.role === "checkpoint")?.facts.checkpoint?.id ?? null;
 }
 
-/** Sends folded items upstream, to `path` under the dialect's own. */
+/** Sends folded items, whose results have been restored, upstream, to `path` under the dialect's own. */
 export async function send(request: ModelRequest, folded: Item[], path = "", timeout?: AbortSignal): Promise<Response> {
   const { transcript, target, body, http } = request;
   const { scope, history } = transcript;
   const upstream = requireUpstream(target);
   const query = http.url.includes("?") ? http.url.slice(http.url.indexOf("?")) : "";
-  const changes = { ...target.changes, ...loadedTools(scope, folded, (name) => body.get(name)) };
+  const field = (name: string): unknown => (name in target.changes ? target.changes[name] : body.get(name));
+  const changes = { ...target.changes, ...fieldsFor(scope, folded, field) };
   const prompt = body.promptFields.map(({ bytes }) => bytes);
   const call = {
     path: scope.dialect.path + path + query,
-    body: body.write(toWire(scope, await restoreResults(request, folded), history, prompt), changes),
+    body: body.write(toWire(scope, folded, history, prompt), changes),
   };
   const signal = timeout ? AbortSignal.any([http.signal, timeout]) : http.signal;
   return callUpstream(upstream, { ...call, headers: http.headers, signal });
@@ -60,7 +62,7 @@ export async function summaryItem(
 ): Promise<SummaryItem> {
   const { caller, access, transcript } = request;
   const sealed = !(await mayDisclose(caller, { thread: access.key, threadName: access.name, checkpoint }));
-  const content = await writeItem(caller.tenant.dataKeys, transcript, await restoreResults(request, folded), sealed);
+  const content = await writeItem(caller.tenant.dataKeys, transcript, (await restoreResults(request, folded)).items, sealed);
   const total = (count: "input" | "cached" | "output"): number => calls.reduce((all, call) => all + call[count], 0);
   const usage = { input: total("input"), cached: total("cached"), cacheWrite: 0, output: total("output") };
   return { id: mintItemId(checkpoint), content, sealed, usage };

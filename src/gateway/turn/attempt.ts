@@ -55,7 +55,7 @@ export async function attemptUpstream(exchange: Exchange, plan: Plan): Promise<b
   const { target, outcome, checkpoint, omission } = last;
   request.log.upstream = target.upstream?.name;
   const sent = { ...request, target };
-  recorder.sent(sent, last.plan, checkpoint);
+  recorder.sent(sent, last);
   if (outcome.type === "unanswered") {
     // The provider bills the input of a reply that the client has left, though it was still held back.
     if (last.isAccepted && request.http.signal.aborted) await recorder.record(NO_USAGE);

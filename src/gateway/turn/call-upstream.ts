@@ -1,4 +1,5 @@
 // One attempt: sends the request, reads the response until it is plainly a reply or an error, and says which.
+import { restoreResults } from "./restore.ts";
 import { Refusal } from "../../base/errors.ts";
 import type { Amendment } from "../../dialects/dialect.ts";
 import { isUnanswered } from "../../providers/call.ts";
@@ -68,6 +69,7 @@ export async function attempt(means: Means, call: Call): Promise<Attempt> {
   const { log } = request;
   const folded = applyPlan(request, plan, omission && failover?.origins.edits(target, plan, omission));
   const checkpoint = checkpointIdOf(folded);
+  const { items, restored } = await restoreResults(request, folded);
   const upstream = target.upstream?.name;
   const timer = startTimer(means, plan);
   const began = Date.now() - (log.upstreamMs ?? 0);
@@ -76,7 +78,7 @@ export async function attempt(means: Means, call: Call): Promise<Attempt> {
   let isAccepted = false;
 
   async function exchange(): Promise<Outcome> {
-    const response = await send(request, folded, means.path, timer?.signal).finally(clock);
+    const response = await send(request, items, means.path, timer?.signal).finally(clock);
     isAccepted = response.ok;
     const amendment = response.ok ? await amendmentOf(means, plan) : undefined;
     const received = await relay.receive(response, { checkpoint, upstream, amendment, holds: !!timer });
@@ -94,5 +96,5 @@ export async function attempt(means: Means, call: Call): Promise<Attempt> {
   if (timer) clock();
   if (outcome.type === "replied" || outcome.failure) noteHealth(request, outcome.failure);
   else if (outcome.type === "rejected" && target !== means.request.target) noteRefusal(request, outcome.status);
-  return { ...call, checkpoint, isAccepted, outcome };
+  return { ...call, checkpoint, restored, isAccepted, outcome };
 }

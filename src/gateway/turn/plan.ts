@@ -1,4 +1,5 @@
 // Step 2: has the state machine decide how a request goes on, and waits where it says so.
+import { readerFor } from "../../clients/events/index.ts";
 import { Buffer } from "node:buffer";
 import type { Compacted, ModelCall } from "../../compaction/checkpoint/compact.ts";
 import { weigh } from "../../compaction/decide/cut.ts";
@@ -28,7 +29,7 @@ async function planInRequest(
   const { history, outline, scope } = transcript;
   const calls: ModelCall[] = [];
   function* read(from: number, to: number): Generator<View> {
-    for (const item of history.slice(from, to)) yield viewOf(scope.dialect, parseItem(item));
+    for (const item of history.slice(from, to)) yield viewOf(scope, parseItem(item));
   }
   async function account(result: Compacted): Promise<void> {
     if (thread.facts.rewritten) return;
@@ -39,7 +40,7 @@ async function planInRequest(
   }
   const returned = history[outline.head];
   const host = new MemoryHost(state, {
-    source: { read, returned: returned && checkpointIn(parseItem(returned)) },
+    source: { read, reader: readerFor(scope.client), returned: returned && checkpointIn(parseItem(returned)) },
     policy: caller.policy,
     pins: thread.known?.type === "wait" ? thread.known.pins : undefined,
     services: servicesFor(caller, access.key, account),

@@ -8,7 +8,8 @@ import { type Sender, senderOf } from "../../clients/sender.ts";
 import { folds, type Limits, limitsFor } from "../../compaction/decide/limits.ts";
 import type { Asked, Dialect, Wishes } from "../../dialects/dialect.ts";
 import { Body } from "../../items/body.ts";
-import { type Item, parseItem, type Scope } from "../../items/item.ts";
+import { clientByTools } from "../../items/client.ts";
+import { type Item, inWording, parseItem, type Scope } from "../../items/item.ts";
 import { itemFromJson } from "../../items/read-items.ts";
 import { Shedder } from "../../items/shed.ts";
 import { type Ask, askIn } from "../../items/summary/in-text.ts";
@@ -86,12 +87,13 @@ export async function readRequest(
 ): Promise<ModelRequest> {
   const { caller, http, log, memory } = context;
   const { tenant, policy, owner } = caller;
-  const scope = { dialect, salt: tenant.dataKeys.salt };
-  const shedder = new Shedder(scope);
-  const body = new Body(scope, await (bytes ?? readBytes(context, (some) => shedder.shed(some))));
-  body.items = shedder.asSent(body.items);
+  const plain = { dialect, salt: tenant.dataKeys.salt };
+  const shedder = new Shedder(plain);
+  const body = new Body(plain, await (bytes ?? readBytes(context, (some) => shedder.shed(some))));
   const field = (name: string): unknown => body.get(name);
   const sender = senderOf(http.headers, body);
+  const scope = { ...plain, client: sender.client ?? clientByTools(dialect, body) };
+  body.items = shedder.asSent(scope.client ? body.items.map((item) => inWording(scope, item)) : body.items);
   const fields = check(fieldsSchema, { model: field("model"), stream: field("stream") });
   refuseMisplaced(scope, body);
   dialect.refuse?.(field);
@@ -113,11 +115,11 @@ export async function readRequest(
   const { items, asked = wishes.now ? ({} as Ask) : undefined } = enabled
     ? takeAsk(scope, sent, http.headers, purpose)
     : { items: sent };
-  const whole = await readTranscript(scope, tenant.dataKeys, items, body.fixed);
+  const whole = await readTranscript(scope, tenant.dataKeys, items, body.fixed, sender.borrowsItem);
   const transcript = asked?.from === undefined ? whole : await readPortion(tenant.dataKeys, whole, asked.from);
 
   const key = threadKeyOf(caller, sender, whole, stored);
-  const own = accessTo(tenant, key ?? threadKey(caller), owner, sender.thread);
+  const own = { ...accessTo(tenant, key ?? threadKey(caller), owner, sender.thread), client: scope.client?.name };
   const lasts = key || asked || purpose === "compact" || (purpose === "turn" && stored?.store);
   const access = lasts
     ? { ...own, seen: key === stored?.thread?.key ? stored?.thread?.seen : undefined }

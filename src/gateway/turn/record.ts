@@ -1,4 +1,6 @@
 // Step 5: tells the thread what a request added and used. It outlives the request's body, so it keeps none of it.
+import type { Item } from "../../items/item.ts";
+import type { Attempt } from "./retry-rules.ts";
 import { Buffer } from "node:buffer";
 import type { Json } from "../../base/json.ts";
 import { log } from "../../base/log.ts";
@@ -35,6 +37,7 @@ export class Recorder {
   #upstream: Upstream | undefined;
   #sent: Omit<NewTurn, keyof Usage | "reported" | "size"> | undefined;
   #segments: Promise<NewSegment[]> | undefined;
+  #restored: Item[] = [];
   #text = 0;
   #recorded = false;
 
@@ -56,9 +59,9 @@ export class Recorder {
   /** Notes how the request went upstream. */
   sent(
     { caller, sender, target, transcript, compaction, log: { waitedMs = 0 } }: ModelRequest,
-    plan: Plan,
-    checkpoint: string | null,
+    { plan, checkpoint, restored }: Attempt,
   ): void {
+    this.#restored = restored;
     const { outline, history } = transcript;
     const returned = history[outline.head]?.facts;
     this.#upstream = target.upstream;
@@ -81,7 +84,7 @@ export class Recorder {
   /** Archives or copies what is new, and lets the body go. If that fails, the next request brings the same items again. */
   release(): Promise<NewSegment[]> {
     this.#segments ??= this.#thread
-      .detach()
+      .detach(this.#restored)
       .catch(() => [])
       .finally(() => this.#memory.resize(this.#saver?.bytes ?? 0));
     return this.#segments;

@@ -1,7 +1,10 @@
 // When a request goes upstream again: where, and with what plan.
+import { overflowCut } from "../../compaction/decide/next-cut.ts";
+import { firstSight } from "../../compaction/decide/state.ts";
+import type { Item } from "../../items/item.ts";
 import type { Refusal } from "../../base/errors.ts";
 import { weigh } from "../../compaction/decide/cut.ts";
-import { limitsFor } from "../../compaction/decide/limits.ts";
+import { type Limits, limitsFor } from "../../compaction/decide/limits.ts";
 import type { Failure } from "../../providers/failures.ts";
 import { learnTraits } from "../../providers/index.ts";
 import type { Rejection } from "../../providers/rejections.ts";
@@ -22,8 +25,8 @@ export type Outcome =
 
 type Diagnosis = { rejection: Rejection | undefined; isOfReasoning: boolean };
 
-/** `isAccepted`: the upstream began a 200, whatever came of that. */
-export type Attempt = Call & { checkpoint: string | null; isAccepted: boolean; outcome: Outcome };
+/** `restored` items got a folded result back. `isAccepted` means that the upstream began a 200, whatever came of that. */
+export type Attempt = Call & { checkpoint: string | null; restored: Item[]; isAccepted: boolean; outcome: Outcome };
 
 export type Situation = { request: ModelRequest; thread: ThreadClient; failover: Failover | undefined };
 
@@ -76,7 +79,27 @@ const foreign: Rule = {
   },
 };
 
-/** Providers limit more than tokens, so a refusal with no reason is tried folded too. The swap is provisional. */
+/** The limits for a request that the upstream has refused. Its window is smaller than that request, whatever was known of it. */
+function limitsAfter({ request, thread }: Situation, failed: Attempt): Limits {
+  const { outline, limits } = thread.facts;
+  const size = weigh(outline, failed.plan.checkpoint?.fold).tokens;
+  const window = Math.min(Math.max(size, SMALLEST_WINDOW), limits.trigger / 0.8);
+  return { ...limitsFor(request.caller.policy, request.target.model, window), roomy: limits };
+}
+
+/** A refusal with no reason may be a passing one. Before a history is folded for it, the same request is sent once more. */
+const unexplained: Rule = {
+  name: "unexplained",
+  async next(situation, failed) {
+    const { facts, access } = situation.thread;
+    if (rejectionIn(failed) !== "unexplained" || isAtFallback(situation, failed)) return undefined;
+    const state = firstSight({ ...facts, limits: limitsAfter(situation, failed) });
+    const mayFold = access.listed && facts.holder === "gateway" && overflowCut(state, undefined);
+    return mayFold ? failed : undefined;
+  },
+};
+
+/** Providers limit more than tokens, so a refusal with no reason that comes again is tried folded too. */
 const overflow: Rule = {
   name: "overflow",
   async next(situation, failed) {
@@ -84,11 +107,7 @@ const overflow: Rule = {
     if (isAtFallback(situation, failed)) return undefined;
     const guess = rejectionIn(failed) === "unexplained";
     if ((!guess && rejectionIn(failed) !== "overflow") || thread.facts.holder === "client") return undefined;
-    // The window is smaller than this request, whatever was known of it.
-    const size = weigh(thread.facts.outline, failed.plan.checkpoint?.fold).tokens;
-    const window = Math.min(Math.max(size, SMALLEST_WINDOW), thread.facts.limits.trigger / 0.8);
-    const limits = limitsFor(request.caller.policy, request.target.model, window);
-    const planned = planFor(request, thread, { type: "overflow", guess }, limits);
+    const planned = planFor(request, thread, { type: "overflow", guess }, limitsAfter(situation, failed));
     const plan = await (guess ? planned.catch(() => undefined) : planned);
     return plan?.checkpoint && plan.checkpoint.id !== failed.plan.checkpoint?.id ? { ...failed, plan } : undefined;
   },
@@ -145,4 +164,4 @@ const fallback: Rule = {
   undo: async (situation, _, last) => isAtFallback(situation, last) && !last.outcome.failure,
 };
 
-export const RULES = [binding, foreign, overflow, reasoning, connection, fallback];
+export const RULES = [binding, foreign, unexplained, overflow, reasoning, connection, fallback];

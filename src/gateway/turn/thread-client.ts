@@ -16,7 +16,6 @@ import { ownKeyIn, threadKey } from "../../threads/ids.ts";
 import type { Decided, Handover } from "../../threads/thread.ts";
 import { copyPrompt } from "./prompt-copy.ts";
 import type { ModelRequest } from "./read.ts";
-import { restoredIn } from "./restore.ts";
 
 /** From this body size on, a client that can compact is made to, well before the limit. */
 const LARGE_BODY_BYTES = 20 * 2 ** 20;
@@ -83,7 +82,7 @@ export class ThreadClient {
 
   /** What `decide` would answer, if that would store nothing. */
   preview(event: Event): Promise<Decided | undefined> {
-    const asked = this.#call<Decided | undefined>((thread) => thread.preview(this.access, this.facts, event));
+    const asked = this.#call<Decided | undefined>((thread) => thread.previewPlan(this.access, this.facts, event));
     return asked.catch(() => undefined);
   }
 
@@ -92,7 +91,7 @@ export class ThreadClient {
     // The first answer settles what the history's digests are.
     this.facts.exact = true;
     const ask = (items?: SentItems): Promise<Decided | Compare> =>
-      this.#call<Decided | Compare>((thread) => thread.decide(this.access, request, event, items));
+      this.#call<Decided | Compare>((thread) => thread.plan(this.access, request, event, items));
     // A copy, since a view would take the whole body with it.
     const copy = (index: number): Uint8Array => new Uint8Array(bytesOf(this.#history[index] as Item));
     const first = this.#previewed ?? (await ask());
@@ -127,7 +126,7 @@ export class ThreadClient {
 
   async wait(facts: PlanRequest, event: Event, seconds: number): Promise<Plan> {
     const segments = await this.#upload(CALL_BYTES);
-    const plan = await this.#call<Plan>((thread) => thread.wait(this.access, facts, event, seconds, segments));
+    const plan = await this.#call<Plan>((thread) => thread.awaitPlan(this.access, facts, event, seconds, segments));
     this.#known &&= { ...this.#known, archived: this.#history.length };
     return plan;
   }
@@ -143,8 +142,8 @@ export class ThreadClient {
   }
 
   /** Lets go of the request's items. What the thread lacks is sent now, but for a small copy that the record carries. */
-  async detach(): Promise<NewSegment[]> {
-    this.#copyPrompt();
+  async detach(restored: Item[]): Promise<NewSegment[]> {
+    this.#copyPrompt(restored);
     try {
       // Otherwise the index is asked after the record, which the next request must not overtake.
       if (this.#known?.suspect && hasRewrittenLately(this.access)) await this.trackRewrites();
@@ -159,10 +158,10 @@ export class ThreadClient {
     }
   }
 
-  #copyPrompt(): void {
+  #copyPrompt(restored: Item[]): void {
     if (!this.#request) return;
     const { body, transcript } = this.#request;
-    const source = { fields: body.promptFields, lead: transcript.lead, restored: restoredIn.get(transcript) ?? [] };
+    const source = { fields: body.promptFields, lead: transcript.lead, restored };
     this.prompt = copyPrompt(source, this.#known?.prompt);
     this.#request = undefined;
   }

@@ -5,18 +5,18 @@ import { checkpointSchema } from "../../compaction/checkpoint/checkpoint.ts";
 import type { Plaintext } from "../../compaction/checkpoint/plaintext.ts";
 import { DIALECT_NAMES } from "../../dialects/dialect.ts";
 
-export const ITEM_FORMAT = 1;
+export const ITEM_FORMAT = 2;
 /** Characters of a digest that name a covered item. */
 export const COVER_LENGTH = 8;
 
 export const contentSchema = z.object({
-  format: z.literal(ITEM_FORMAT),
+  format: z.literal([1, ITEM_FORMAT]),
   /** Undefined when a plaintext item has lost all but its text, which any dialect can take. */
   dialect: z.enum(DIALECT_NAMES).optional(),
   /** The JSON text of the items before the checkpoint: system prompt, head, control items. */
   front: z.array(z.string()),
   checkpoint: checkpointSchema,
-  /** And of those after it: the request being worked on, the tail. */
+  /** And of those after it: the folded items that it keeps, and the tail. */
   back: z.array(z.string()),
   /** The items that it stands for, as the starts of their digests, end to end. */
   covers: z.string(),

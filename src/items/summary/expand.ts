@@ -3,13 +3,14 @@ import { Buffer } from "node:buffer";
 import { LRUCache } from "lru-cache";
 import { invalid, isRefusal, Refusal } from "../../base/errors.ts";
 import { asObjects, type Json } from "../../base/json.ts";
-import { inertSummary } from "../../compaction/checkpoint/checkpoint.ts";
+import { inertSummary, keptBy } from "../../compaction/checkpoint/checkpoint.ts";
 import { withoutBlocks } from "../../dialects/content.ts";
 import type { Packed } from "../../dialects/dialect.ts";
 import type { DataKeys } from "../../sealing/cipher.ts";
 import { checkpointJson, type Item, parseItem, type Scope } from "../item.ts";
 import { itemFromBytes, itemFromJson } from "../read-items.ts";
-import { assemble, type Contents, repeated } from "./assemble.ts";
+import { refreshHead } from "./refresh.ts";
+import { assemble, beforeNextReply, type Contents, repeated, withoutInstructions } from "./assemble.ts";
 import type { ItemContent } from "./content.ts";
 import { type Placed, unpack } from "./in-text.ts";
 import { openItem } from "./open.ts";
@@ -53,10 +54,13 @@ function readKept(scope: Scope, text: string): Item[] {
 
 export function readContents(scope: Scope, { front, checkpoint, back, covers, portion }: ItemContent): Contents {
   const read = (texts: string[]): Item[] => texts.flatMap((text) => readKept(scope, text));
+  const after = read(back);
+  // An edit may have taken out an item that the checkpoint keeps.
+  const isWhole = after.length === back.length && keptBy(checkpoint).length <= after.length;
   return {
     front: read(front),
-    checkpoint: itemFromJson(scope, checkpointJson(checkpoint)),
-    back: read(back),
+    checkpoint: itemFromJson(scope, checkpointJson(isWhole ? checkpoint : { ...checkpoint, kept: [], carrier: undefined })),
+    back: after,
     covers,
     portion,
   };
@@ -64,7 +68,8 @@ export function readContents(scope: Scope, { front, checkpoint, back, covers, po
 
 /** An item's contents, or else the message that it is when it brings nothing back, or else why it does not open. */
 async function open(scope: Scope, keys: DataKeys, item: Item, packed: Packed): Promise<Contents | Item | Damaged> {
-  const known = opened.get(item.facts.digest);
+  const key = `${item.facts.digest} ${scope.client?.name}`;
+  const known = opened.get(key);
   if (known) return known;
   const result = await openItem(keys, packed);
   if (result.type === "damaged") return result;
@@ -73,7 +78,7 @@ async function open(scope: Scope, keys: DataKeys, item: Item, packed: Packed): P
     return itemFromJson(scope, packed.replaced(inertSummary(checkpoint), result.media));
   if (dialect !== scope.dialect.name) return { fault: `it holds a history of the ${dialect} API`, covers: Infinity };
   const contents = readContents(scope, result.content);
-  opened.set(item.facts.digest, contents);
+  opened.set(key, contents);
   return contents;
 }
 
@@ -88,7 +93,7 @@ function remainder(scope: Scope, { rest, replaced }: Packed, front: Item[]): Ite
 }
 
 /** Expands the newest summary item that opens. One that does not is left out if the history that it stood for is there. */
-export async function expand(scope: Scope, keys: DataKeys, sent: Item[], from = 0): Promise<Expanded> {
+export async function expand(scope: Scope, keys: DataKeys, sent: Item[], { from = 0, isBorrowed = false } = {}): Promise<Expanded> {
   let items = sent;
   const rewritten: Item[] = [];
   for (let passed = from; passed <= MAX_UNREADABLE; passed++) {
@@ -102,7 +107,7 @@ export async function expand(scope: Scope, keys: DataKeys, sent: Item[], from = 
     const after = items.slice(index + 1);
     if ("checkpoint" in contents && contents.portion) {
       const read = (message?: Json): Item[] => (message ? [itemFromJson(scope, message)] : []);
-      const kept = await expand(scope, keys, [...before, ...read(packed.ahead)], passed + 1);
+      const kept = await expand(scope, keys, [...before, ...read(packed.ahead)], { from: passed + 1 });
       // With no reply before it, the portion was all of the history.
       if (kept.items.some(({ facts }) => facts.role === "model" || facts.role === "checkpoint")) {
         const joined = withPortion(scope, kept.items, contents, read(packed.behind));
@@ -110,11 +115,13 @@ export async function expand(scope: Scope, keys: DataKeys, sent: Item[], from = 
       }
     }
     if ("checkpoint" in contents) {
-      const copies = packed.replaced ? repeated(contents.back, after) : new Set();
-      const rest = [...remainder(scope, packed, contents.front), ...after.filter((each) => !copies.has(each))];
+      const own = isBorrowed ? withoutInstructions(contents) : contents;
+      const copies = packed.replaced ? repeated(own.back, after) : new Set();
+      const rest = [...remainder(scope, packed, own.front), ...after.filter((each) => !copies.has(each))];
       if (value.role && rest[0]) rest[0] = { ...rest[0], followsSummary: true };
-      const restored = [...contents.front, ...contents.back, ...rewritten];
-      return { items: [...assemble(before, contents), ...rest], restored, asText: !!packed.replaced };
+      const restored = [...own.front, ...own.back, ...rewritten];
+      const all = refreshHead(scope, [...assemble(scope, before, own), ...rest], own.front, beforeNextReply(rest, own));
+      return { items: all, restored, asText: !!packed.replaced };
     }
     if ("fault" in contents) {
       const hasHistory = before.some(({ facts }) => facts.role === "model");

@@ -1,5 +1,7 @@
 import { asObject, type Json, tryParse } from "../../base/json.ts";
 import { emptyCheckpoint } from "../../compaction/checkpoint/checkpoint.ts";
+import { splitLedger } from "../../compaction/checkpoint/elements.ts";
+import { joinFacts, splitFacts } from "../../compaction/checkpoint/notes.ts";
 import { isPlaintext, readPlaintext } from "../../compaction/checkpoint/plaintext.ts";
 import { passagesOf } from "../../compaction/passages.ts";
 import { inlineCopy, mediaBlocksIn } from "../../dialects/content.ts";
@@ -37,7 +39,10 @@ function openPlaintext(keys: DataKeys, text: string, trusted: boolean): Opened {
   if (content && (trusted || isSigned(keys, rest))) return { type: "whole", content };
   const { dialect = "chat", front = [], back = [] } = content ?? {};
   const told = (items: string[]): string[] => items.map((json) => retell(DIALECTS[dialect], json));
-  const words = [...told(front), summary, facts, ...told(back)].filter(Boolean).join("\n\n");
+  // Where only the API's caller can put the item, its text goes upstream as the gateway's, and so without tools' output.
+  const { ledger, notes } = splitFacts(facts);
+  const shown = trusted ? joinFacts(splitLedger(ledger).record, notes) : facts;
+  const words = [...told(front), summary, shown, ...told(back)].filter(Boolean).join("\n\n");
   const media = [...front, ...back].flatMap((json) => mediaBlocksIn(asObject(tryParse(json)))).flatMap(inlineCopy);
   // With no ledger to continue, its text lives on only as part of the summary.
   const checkpoint = { ...emptyCheckpoint(id), summary: words };

@@ -1,21 +1,17 @@
 // A client can have the end of its history summarized, and keep what came before. That portion is folded as a history
 // of its own, and comes back as ordinary items, so the history before it keeps its checkpoints and its prompt cache.
-import type { Json } from "../../base/json.ts";
-import { isEmpty, renderCheckpoint } from "../../compaction/checkpoint/checkpoint.ts";
-import { blocksOf } from "../../dialects/content.ts";
-import { checkpointIn, type Item, parseItem, type Scope, viewOf } from "../item.ts";
+import { type Item, parseItem, type Scope, viewOf } from "../item.ts";
+import { joinMessages } from "../join-messages.ts";
 import { itemFromJson } from "../read-items.ts";
-import { withoutResults } from "../splice.ts";
+import { markKept, withoutResults } from "../splice.ts";
+import { unfold } from "../wire.ts";
 import { type Contents, coverOf } from "./assemble.ts";
-
-/** Of the user's folded messages, how much stays as messages. A later ledger takes a user's words only from those. */
-const TYPED_TOKENS = 2_000;
 
 /** The history from the first typed message that holds `words`. With none, all of it: too much loses nothing. */
 export function portionOf(scope: Scope, history: Item[], words: string): Item[] {
   const squeezed = (text: string): string => text.replace(/\s+/g, "");
   const holds = (item: Item): boolean =>
-    viewOf(scope.dialect, parseItem(item)).parts.some(
+    viewOf(scope, parseItem(item)).parts.some(
       (part) => (part.type === "text" || part.type === "injected") && squeezed(part.text).includes(squeezed(words)),
     );
   const start = words ? history.findIndex((item) => item.facts.role === "user" && holds(item)) : 0;
@@ -23,33 +19,14 @@ export function portionOf(scope: Scope, history: Item[], words: string): Item[] 
   return [...withoutResults(scope, history[start] as Item), ...history.slice(start + 1)];
 }
 
-/** The newest of the typed messages that `folded` has lost of `history`. */
-export function typedIn(scope: Scope, history: Item[], folded: Item[]): Item[] {
-  const kept = new Set(folded.map(coverOf));
-  const typed = history.filter(({ facts }) => facts.typed).flatMap((item) => withoutResults(scope, item));
-  let room = TYPED_TOKENS;
-  const fits = ({ facts }: Item): boolean => {
-    if (facts.tokens > room) return false;
-    room -= facts.tokens;
-    return true;
-  };
-  return typed
-    .filter((item) => !kept.has(coverOf(item)))
-    .reverse()
-    .filter(fits)
-    .reverse();
-}
-
-/** Some providers refuse two user messages in a row. */
+/** Some providers refuse two user messages in a row. A joined message is read again, since it is part of a history. */
 function joinUsers(scope: Scope, items: Item[]): Item[] {
-  const joined: Item[] = [];
+  const runs: Item[][] = [];
   for (const item of items) {
-    const last = joined.at(-1);
-    const content = (): Json[] => [last as Item, item].flatMap((each) => blocksOf(parseItem(each).content));
-    if (last?.facts.role !== "user" || item.facts.role !== "user") joined.push(item);
-    else joined[joined.length - 1] = itemFromJson(scope, { ...parseItem(last), content: content() });
+    if (item.facts.role === "user" && runs.at(-1)?.[0]?.facts.role === "user") runs.at(-1)?.push(item);
+    else runs.push([item]);
   }
-  return joined;
+  return runs.flatMap((run) => (run.length > 1 ? joinMessages(scope, run).map((item) => itemFromJson(scope, parseItem(item))) : run));
 }
 
 /** The history that was `kept`, the portion, and the `rest` of the message that its summary came in. */
@@ -58,14 +35,12 @@ export function withPortion(scope: Scope, kept: Item[], { front, checkpoint, bac
   const known = new Set(kept.map(coverOf));
   const overlaps = front.some((item) => item.facts.role === "user" && known.has(coverOf(item)));
   const isNew = (item: Item): boolean => !overlaps || !known.has(coverOf(item));
-  const folded = checkpointIn(parseItem(checkpoint));
-  const record =
-    folded && !isEmpty(folded) ? [scope.dialect.userMessage(renderCheckpoint(folded, true).toWellFormed())] : [];
+  const options = { mayRecall: true, setsSystemApart: false };
+  const { items, tail } = unfold(scope, checkpoint, markKept([checkpoint, ...back]).slice(1), options);
   const portion = [
     // The client sends again the instructions that it gave within the portion.
     ...front.filter((item) => item.facts.role !== "system" && isNew(item)),
-    ...record.map((message) => itemFromJson(scope, message)),
-    ...back.filter(isNew),
+    ...[...items, ...tail].filter(isNew).map(({ kept: _, ...item }) => item),
   ];
   return [...kept.slice(0, -1), ...joinUsers(scope, [...kept.slice(-1), ...portion, ...rest])];
 }

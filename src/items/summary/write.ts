@@ -8,7 +8,14 @@ import { edited } from "../splice.ts";
 import type { Transcript } from "../transcript.ts";
 import { coverOf } from "./assemble.ts";
 import { ITEM_FORMAT } from "./content.ts";
-import { typedIn } from "./portion.ts";
+
+/** Leaving out reasoning may have left out a whole item of those that the checkpoint keeps. */
+function withKept(checkpoint: Checkpoint, back: Item[]): Checkpoint {
+  const { kept, carrier } = checkpoint;
+  if (!kept || !carrier) return checkpoint;
+  const left = kept.filter((_, at) => back.some((item) => item.kept === at));
+  return { ...checkpoint, kept: left, carrier: { ...carrier, items: carrier.items.filter((number) => left.includes(number)) } };
+}
 
 /** A summary item's content, for `folded`: the transcript as it goes upstream, with its checkpoint in it. */
 export async function writeItem(
@@ -24,8 +31,8 @@ export async function writeItem(
       .flatMap((item) => (item.facts.cacheMarked ? edited(scope, item, withoutCacheMarkers) : [item]))
       .map((item) => bytesOf(item).toString());
   const at = folded.findIndex((item) => item.facts.role === "checkpoint");
-  const checkpoint = checkpointIn(parseItem(folded[at] as Item)) as Checkpoint;
-  const front = texts(folded.slice(0, at).concat(portion ? typedIn(scope, history, folded) : []));
+  const checkpoint = withKept(checkpointIn(parseItem(folded[at] as Item)) as Checkpoint, folded.slice(at + 1));
+  const front = texts(folded.slice(0, at));
   const back = texts(folded.slice(at + 1));
   const covers = covered.map(coverOf).join("");
   const rest = { format: ITEM_FORMAT, dialect: scope.dialect.name, front, back, covers, portion };

@@ -13,6 +13,8 @@ export interface Identity {
   key: string;
   owner: string;
   name: string | null;
+  /** The name of the client in whose wording the archive is read. */
+  client?: string;
   /** False for an owner's index, which is no thread of theirs. */
   listed: boolean;
   createdAt: number;

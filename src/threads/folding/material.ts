@@ -1,9 +1,9 @@
 // A stored thread's side of a compaction: what a checkpoint is made from, and the copies that amend one.
-import { type Checkpoint, isLedgerOnly } from "../../compaction/checkpoint/checkpoint.ts";
+import { type Checkpoint, emptyCheckpoint, isLedgerOnly } from "../../compaction/checkpoint/checkpoint.ts";
 import type { Material } from "../../compaction/checkpoint/compact.ts";
-import type { Base, Source } from "../../compaction/checkpoint/draft.ts";
+import type { Source } from "../../compaction/checkpoint/draft.ts";
 import { joinFacts, splitFacts } from "../../compaction/checkpoint/notes.ts";
-import { emptyLedger } from "../../compaction/ledger/index.ts";
+import { readerFor } from "../../clients/events/index.ts";
 import type { Entry } from "../../compaction/view.ts";
 import type { Policy } from "../../policy/schema.ts";
 import {
@@ -15,7 +15,7 @@ import {
 } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import type { StoredJob } from "../db/jobs.ts";
-import { foldedRanges } from "../history/ancestors.ts";
+import { type Ancestry, type FoldedRange, foldedRanges } from "../history/ancestors.ts";
 import { Branch } from "../history/branch.ts";
 import { mintId } from "../ids.ts";
 
@@ -31,24 +31,26 @@ function sourceFor(db: Database, job: StoredJob): Source {
   const branch = new Branch(db, job);
   const sentBack = branch.returned(job.span.head);
   const returned = sentBack && withLateSummary(db, sentBack);
-  const source = { read: (from: number, to: number) => branch.views(from, to), returned };
-  if (!returned || !(job.rebuild || isLedgerOnly(returned))) return source;
-  const { found, missing } = foldedRanges(db, returned.id);
-  const entries = (from: number): Iterable<Entry> => found.values().flatMap((range) => range.entries(from));
-  return { ...source, earlier: { first: missing ? (found[0]?.first ?? returned.next) : 0, entries } };
+  let ancestry: Ancestry<FoldedRange> | undefined;
+  // The ancestors are opened only for a rebuild, or for a summary that is still missing.
+  const earlier = (): ReturnType<NonNullable<Source["earlier"]>> => {
+    ancestry ??= foldedRanges(db, returned?.id ?? "");
+    const { found, missing } = ancestry;
+    const entries = (from: number): Iterable<Entry> => found.values().flatMap((range) => range.entries(from));
+    return { first: missing ? (found[0]?.first ?? returned?.next ?? 0) : 0, entries };
+  };
+  const reader = readerFor(branch.reading.client);
+  return { read: (from, to) => branch.views(from, to), reader, returned, earlier: returned && earlier };
 }
 
 /** Its ledger may quote results that the client has taken out since. That is then collected again, and its summary stays. */
-function baseFor(db: Database, job: StoredJob, { returned }: Source): Base | undefined {
+function baseFor(db: Database, job: StoredJob, { returned }: Source): Checkpoint | undefined {
   const earlier = job.base ? findCheckpoint(db, job.base) : undefined;
   if (!earlier) return undefined;
   const checkpoint = loadCheckpoint(db, earlier.id);
   const isStale = job.replaced?.some(({ index }) => index >= job.span.start && index < earlier.at);
-  if (!isStale) return { checkpoint, requests: earlier.requests };
-  return {
-    checkpoint: { ...checkpoint, ledger: returned?.ledger ?? emptyLedger(), next: returned?.next ?? 0 },
-    requests: [],
-  };
+  const { id, summary, summarized, roomier } = checkpoint;
+  return isStale ? { ...(returned ?? emptyCheckpoint(id)), summary, summarized, roomier } : checkpoint;
 }
 
 export function materialFor(db: Database, job: StoredJob, policy: Policy): Material {

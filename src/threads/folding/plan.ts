@@ -1,10 +1,11 @@
 // A thread as the state machine's host: it carries out the decisions, and tells the Worker the result.
+import { previousTurn } from "../db/turns.ts";
 import type { ModelCall } from "../../compaction/checkpoint/compact.ts";
 import type { Fold } from "../../compaction/decide/cut.ts";
 import { type Decision, type Event, type Final, run } from "../../compaction/decide/machine.ts";
 import type { RequestFacts } from "../../compaction/decide/state.ts";
 import type { DialectName } from "../../dialects/dialect.ts";
-import { addSwap, checkpointItem, markPrompted, type StoredCheckpoint } from "../db/checkpoints.ts";
+import { addSwap, checkpointItem, findCheckpoint, markPrompted, type StoredCheckpoint } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import { findJob, type JobRow } from "../db/jobs.ts";
 import type { History, MatchedOutline } from "../history/history.ts";
@@ -54,6 +55,13 @@ export function onlyReads(history: History, state: ThreadState, decision: Decisi
   return decision.type === "forward" && !decision.rebind && state.swap?.end !== history.length;
 }
 
+/** A tight fold for an unexplained refusal serves that one request. It is swapped in only if the request before needed one too. */
+function isOnTrial(db: Database, history: History, event: Event, { span }: StoredCheckpoint): boolean {
+  if (event.type !== "overflow" || !event.guess || !span.tight) return false;
+  const previous = previousTurn(db, history)?.checkpoint;
+  return !(previous && findCheckpoint(db, previous)?.span.tight);
+}
+
 /** `open` creates the thread if need be. Most decisions write nothing. */
 export function carryOut(
   open: () => Database,
@@ -66,6 +74,8 @@ export function carryOut(
   if (decision.type === "answer")
     return decision.checkpoint ? planWith(open(), "folded", withCurrentPins(open(), decision.checkpoint)) : WHOLE;
   const swaps = decision.type === "swap";
+  if (swaps && isOnTrial(open(), history, event, decision.checkpoint))
+    return { ...planWith(open(), "folded", withCurrentPins(open(), decision.checkpoint)), unbindBefore: history.length };
   const binds = swaps || decision.rebind;
   // A client that sends the swap again gets the same reply, but for pins that have changed since.
   const resent = !binds && event.type === "request" && state.swap?.end === history.length;

@@ -28,7 +28,7 @@ export function readState(db: Database | undefined, history: History, request: R
     size: Math.max(1, comparable ? previous.input + estimate - previous.estimate : estimate),
     swap,
     active,
-    prepared: holder === "gateway" ? findPrepared(db, history, active) : undefined,
+    prepared: holder === "gateway" ? findPrepared(db, history, active, !!request.limits.roomy) : undefined,
     sent: !!previous || !!swap,
     seen: !!previous || !!swap || outline.start > outline.head,
     cold: !!previous && Date.now() - previous.at > CACHE_LIFE_MS,

@@ -1,8 +1,7 @@
 // A checkpoint that a client sent back is the ancestor of those that follow it, in the same thread or in another.
 import type { Json } from "../../base/json.ts";
-import type { Checkpoint } from "../../compaction/checkpoint/checkpoint.ts";
-import { numberOffset } from "../../compaction/checkpoint/draft.ts";
-import type { Entry } from "../../compaction/view.ts";
+import { Numbering, returnedOf } from "../../compaction/checkpoint/numbering.ts";
+import type { Entry, View } from "../../compaction/view.ts";
 import { isArchived } from "../db/archive.ts";
 import { findCheckpoint } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
@@ -57,10 +56,11 @@ export async function walkThreads<T extends Link>(
 export interface FoldedRange extends Link {
   first: number;
   next: number;
-  entries(from?: number, to?: number): Generator<Entry>;
+  /** Without the items that came back with the checkpoint before, which that one has folded. */
+  entries(from?: number): Generator<Entry>;
+  view(number: number): View | undefined;
   /** An item as the client sent it. */
   value(number: number): Json | undefined;
-  returned: Checkpoint | undefined;
 }
 
 /** Undefined when this thread does not hold the checkpoint's history. */
@@ -70,14 +70,15 @@ export function rangeOf(db: Database, id: string): FoldedRange | undefined {
   const { span } = checkpoint;
   const branch = new Branch(db, checkpoint);
   const returned = branch.returned(span.head);
-  const offset = numberOffset(span, returned);
-  function* entries(from = 0, to = Infinity): Generator<Entry> {
-    let index = Math.max(from - offset, span.start);
-    for (const view of branch.views(index, Math.min(to - offset, span.at))) yield { number: index++ + offset, view };
+  const { offset, firstNew } = new Numbering(span.start, returnedOf(returned));
+  function* entries(from = 0): Generator<Entry> {
+    let index = Math.max(from - offset, firstNew);
+    for (const view of branch.views(index, span.at)) yield { number: index++ + offset, view };
   }
+  const view = (number: number): View | undefined => [...branch.views(number - offset, number - offset + 1)][0];
   const value = (number: number): Json | undefined => [...branch.values(number - offset, number - offset + 1)][0];
   const previous = returned?.next ? returned.id : undefined;
-  return { first: span.start + offset, next: span.at + offset, entries, value, returned, previous };
+  return { first: span.start + offset, next: span.at + offset, entries, view, value, previous };
 }
 
 /** All that a checkpoint and its ancestors folded, as far as this thread holds it. */

@@ -5,7 +5,7 @@ import { DIGEST_LENGTH } from "../../base/digest.ts";
 import type { Json } from "../../base/json.ts";
 import { CUT, SYSTEM, USER } from "../../compaction/decide/outline.ts";
 import { hasOnlyPlaceholders } from "../../compaction/placeholder.ts";
-import { DIALECTS } from "../../dialects/index.ts";
+import { readingOf } from "./branch.ts";
 import { type Item, parseItem, viewOf } from "../../items/item.ts";
 import { readItems } from "../../items/read-items.ts";
 import { archivedLength, findInArchive, itemsOf, type Segment, segmentsTo } from "../db/archive.ts";
@@ -120,7 +120,7 @@ class Matcher {
 
   /** Undefined where the segment differs in another way. */
   #replacedIn(segment: Segment): Replacement[] | undefined {
-    const scope = { dialect: DIALECTS[this.#request.dialect], salt: this.#db.keys.salt };
+    const scope = { ...readingOf(this.#db, this.#request.dialect), salt: this.#db.keys.salt };
     const found: Replacement[] = [];
     for (const [offset, item] of readItems(scope, itemsOf(this.#db, segment)).items.entries()) {
       const index = segment.start + offset;
@@ -138,9 +138,9 @@ class Matcher {
     if (item.facts.results.length === 0 && item.facts.role !== "tool") return false;
     const sent = this.#items?.get(index);
     if (!sent) return !this.#items;
-    const dialect = DIALECTS[this.#request.dialect];
+    const reading = readingOf(this.#db, this.#request.dialect);
     const after = JSON.parse(Buffer.from(sent).toString()) as Json;
-    return hasOnlyPlaceholders(viewOf(dialect, parseItem(item)), viewOf(dialect, after));
+    return hasOnlyPlaceholders(viewOf(reading, parseItem(item)), viewOf(reading, after));
   }
 
   #save(history: History, added: Replacement[]): void {

@@ -1,6 +1,6 @@
 import { RpcTarget } from "cloudflare:workers";
 import { Refusal } from "../../base/errors.ts";
-import { renderCheckpoint } from "../../compaction/checkpoint/checkpoint.ts";
+import { renderCheckpoint } from "../../compaction/checkpoint/messages.ts";
 import { audit } from "../../tenants/access.ts";
 import { isoTime } from "../../tenants/db/store.ts";
 import type { AuditEvent } from "../../tenants/types.ts";
@@ -64,7 +64,7 @@ export class Operator extends RpcTarget {
   }
 
   rest(latest: Latest, from: number): ItemPage {
-    return laterItems(this.#db, new Branch(this.#db, latest), from);
+    return laterItems(new Branch(this.#db, latest), from);
   }
 
   trace(phrase: string): Trace {

@@ -1,9 +1,9 @@
 // Archived items as text, a page at a time.
-import { type Checkpoint, isEmpty, renderCheckpoint } from "../../compaction/checkpoint/checkpoint.ts";
-import { numberOffset } from "../../compaction/checkpoint/draft.ts";
+import { type Checkpoint, isEmpty } from "../../compaction/checkpoint/checkpoint.ts";
+import { renderCheckpoint } from "../../compaction/checkpoint/messages.ts";
+import { Numbering, returnedOf } from "../../compaction/checkpoint/numbering.ts";
 import { passagesOf } from "../../compaction/passages.ts";
 import type { Entry, View } from "../../compaction/view.ts";
-import { findCheckpoint } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import { foldedRanges } from "../history/ancestors.ts";
 import type { Branch } from "../history/branch.ts";
@@ -65,17 +65,10 @@ function pageOf(entries: Iterable<Entry>, limit: number): ItemPage {
   return { items, next: null };
 }
 
-/** A request that was carried past a returned checkpoint stands in the archive a second time, just after it. */
-function withoutCopies(db: Database, returned: Checkpoint | undefined, entries: Iterable<Entry>): Iterable<Entry> {
-  if (!returned) return entries;
-  const copies = findCheckpoint(db, returned.id)?.requests.length ?? 0;
-  return Iterator.from(entries).filter(({ number, view }) => number >= returned.next + copies || view.role !== "user");
-}
-
 /** What a checkpoint and its ancestors folded, from an item number on. */
 export function foldedItems(db: Database, id: string, from: number, limit: number): FoldedPage {
   const { found, missing } = foldedRanges(db, id);
-  const entries = found.values().flatMap((one) => withoutCopies(db, one.returned, one.entries(from)));
+  const entries = found.values().flatMap((one) => one.entries(from));
   return { ...pageOf(entries, limit), previous: missing };
 }
 
@@ -93,11 +86,11 @@ export function openingItems(branch: Branch): ShownOpening {
 }
 
 /** What follows the opening, from an item number on. */
-export function laterItems(db: Database, branch: Branch, from: number): ItemPage {
+export function laterItems(branch: Branch, from: number): ItemPage {
   const { head, returned } = openingOf(branch);
   const start = returned ? head + 1 : head;
-  const offset = numberOffset({ start }, returned);
-  const first = Math.max(from - offset, start);
+  const { offset, firstNew } = new Numbering(start, returnedOf(returned));
+  const first = Math.max(from - offset, firstNew);
   const entries = branch.views(first).map((view, index) => ({ number: first + index + offset, view }));
-  return pageOf(withoutCopies(db, returned, entries), Infinity);
+  return pageOf(entries, Infinity);
 }

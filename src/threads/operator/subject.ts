@@ -1,14 +1,13 @@
 // What a thread is about, by what a person typed in it. It is read from the archive, so no copy has to be kept sealed.
 import type { Json } from "../../base/json.ts";
 import type { View } from "../../compaction/view.ts";
-import { DIALECTS } from "../../dialects/index.ts";
 import { viewOf } from "../../items/item.ts";
 import { itemsOf, segmentsTo } from "../db/archive.ts";
 import { allCheckpoints } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import type { Latest } from "../db/turns.ts";
 import { archivedLatest } from "../folding/state.ts";
-import { Branch } from "../history/branch.ts";
+import { Branch, readingOf } from "../history/branch.ts";
 import { excerptAt, patternOf } from "./phrase.ts";
 import type { Subject } from "./shapes.ts";
 
@@ -24,12 +23,12 @@ function* typedMessages(db: Database, latest: Latest): Generator<string> {
   const read = new Set<string>();
   for (const { dialect: name, tip } of [latest, ...allCheckpoints(db).reverse()]) {
     if (read.has(tip.hash)) continue;
-    const dialect = DIALECTS[name];
+    const reading = readingOf(db, name);
     for (const segment of segmentsTo(db, tip)) {
       if (read.has(segment.hash)) continue;
       read.add(segment.hash);
       for (const value of JSON.parse(itemsOf(db, segment).toString()) as Json[])
-        if (value.role === "user") yield typedIn(viewOf(dialect, value));
+        if (value.role === "user") yield typedIn(viewOf(reading, value));
     }
   }
 }

@@ -1,10 +1,10 @@
 // Answers "why did the agent forget this?"
 import { digest } from "../../base/digest.ts";
 import type { Json } from "../../base/json.ts";
-import { renderCheckpoint } from "../../compaction/checkpoint/checkpoint.ts";
-import { numberOffset } from "../../compaction/checkpoint/draft.ts";
+import { renderCheckpoint } from "../../compaction/checkpoint/messages.ts";
+import { Numbering, returnedOf } from "../../compaction/checkpoint/numbering.ts";
 import type { DialectName } from "../../dialects/dialect.ts";
-import { DIALECTS } from "../../dialects/index.ts";
+import { readingOf } from "../history/branch.ts";
 import { checkpointIn, viewOf } from "../../items/item.ts";
 import { isoTime } from "../../tenants/db/store.ts";
 import { allSegments, itemsOf, type Segment } from "../db/archive.ts";
@@ -33,7 +33,7 @@ interface Finding {
   /** The checkpoint that the client sent back in it. */
   returned?: { id: string; holds: boolean };
   /** Turns an index into an item's number. */
-  offset: number;
+  numbering: Numbering;
 }
 
 /** Searches histories. What they have in common is read once. */
@@ -60,22 +60,22 @@ class Finder {
   }
 
   #read(dialect: DialectName, segment: Segment): Finding {
-    const finding = { offset: 1, ...this.#findings.get(segment.parent) };
+    const finding = { numbering: new Numbering(0), ...this.#findings.get(segment.parent) };
     const values: Json[] = JSON.parse(itemsOf(this.#db, segment).toString());
     for (const [position, value] of values.entries()) {
       const index = segment.start + position;
       const returned = checkpointIn(value);
       if (returned) {
         finding.returned = { id: returned.id, holds: this.#pattern.test(renderCheckpoint(returned)) };
-        finding.offset = numberOffset({ start: index + 1 }, returned);
+        finding.numbering = new Numbering(index + 1, returnedOf(returned));
         continue;
       }
-      const view = viewOf(DIALECTS[dialect], value);
+      const view = viewOf(readingOf(this.#db, dialect), value);
       const text = textOf(view);
       const match = this.#pattern.exec(text);
       if (!match) continue;
       const excerpt = excerptAt(text, match);
-      const number = index + finding.offset;
+      const number = finding.numbering.numberOf(index);
       finding.newest = { index, number, role: roleOf(view), excerpt, digest: digest(text), before: finding.newest };
     }
     return finding;

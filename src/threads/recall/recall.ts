@@ -1,16 +1,16 @@
 // Recall: one thread's search of its archive, and the way from thread to thread along a checkpoint's ancestors.
 import * as z from "zod";
-import { Refusal, storageUnavailable } from "../../base/errors.ts";
+import { Refusal } from "../../base/errors.ts";
 import { type Passage, pagesOf } from "../../compaction/passages.ts";
-import type { Call } from "../../compaction/pointers.ts";
+import type { ShownResult } from "../../compaction/ledger/schema.ts";
+import { outputOf } from "../../dialects/results.ts";
 import { Search } from "../../recall/search.ts";
 import { audit } from "../../tenants/access.ts";
 import type { Caller } from "../../tenants/types.ts";
 import { accessTo, callThread } from "../access.ts";
 import type { Database } from "../db/database.ts";
-import { foldedRanges, type Link, walkThreads } from "../history/ancestors.ts";
+import { foldedRanges, type Link, rangeOf, walkThreads } from "../history/ancestors.ts";
 import { checkpointIdIn, ownKeyIn } from "../ids.ts";
-import { type EarlierResult, earlierResult } from "./earlier-result.ts";
 import { scanFolded } from "./search-index.ts";
 
 export const recallSchema = z
@@ -26,8 +26,7 @@ export const recallSchema = z
     path: ["query"],
   });
 
-/** Only the gateway itself can ask for the result of a `call`. */
-export type RecallRequest = z.infer<typeof recallSchema> & { call?: Call };
+export type RecallRequest = z.infer<typeof recallSchema>;
 
 export interface Recalled {
   results: (Passage & { item: number; score?: number })[];
@@ -40,23 +39,21 @@ export interface Recalled {
 export interface RecallReply extends Recalled {
   /** The first of the checkpoint and its ancestors that this thread does not hold. */
   missing: string | undefined;
-  earlier?: EarlierResult;
 }
 
 /** Runs in the Thread object. `db` is undefined once it has expired. */
 export function recall(db: Database | undefined, request: RecallRequest): RecallReply {
-  const { checkpoint, query, limit, item, page, call } = request;
+  const { checkpoint, query, limit, item, page } = request;
   if (!db) return { results: [], missing: checkpoint };
-  if (call) return { results: [], ...earlierResult(db, checkpoint, call) };
   if (item === undefined) {
     const search = new Search(query ?? "");
     const missing = scanFolded(db, checkpoint, (passage) => search.add(passage));
     return { results: search.results(limit), missing };
   }
   const { found, missing } = foldedRanges(db, checkpoint);
-  const [entry] = found.flatMap((range) => [...range.entries(item, item + 1)]);
-  if (!entry) return { results: [], missing };
-  const pages = pagesOf(entry.view);
+  const view = found.find(({ first, next }) => first <= item && item < next)?.view(item);
+  if (!view) return { results: [], missing };
+  const pages = pagesOf(view);
   if (page > pages.length) {
     throw new Refusal(400, "invalid_request", `page: item ${item} ends on page ${pages.length}`, { param: "page" });
   }
@@ -76,18 +73,17 @@ async function askThread(
   return missing === request.checkpoint ? undefined : { ...found, previous: missing };
 }
 
-/** The newest result of a call that a checkpoint folded. It goes only upstream, so it is not audited. */
-export async function recallResult(
-  caller: Caller,
-  checkpoint: string,
-  call: Call,
-): Promise<EarlierResult & { gone: boolean }> {
-  const { found, missing } = await walkThreads(checkpoint, (id) =>
-    askThread(caller, { checkpoint: id, call, limit: 1, page: 1 }),
-  );
-  // An object of an earlier release does not know what a `call` is.
-  if (found.some(({ earlier }) => !earlier)) throw storageUnavailable();
-  return { ...found[0]?.earlier, edited: found.some(({ earlier }) => earlier?.edited), gone: !!missing };
+/** Runs in the Thread object. Undefined where the thread no longer holds the result. */
+export function shownOutput(db: Database | undefined, { checkpoint, item, call }: ShownResult): string | undefined {
+  const value = db && rangeOf(db, checkpoint)?.value(item);
+  return value && JSON.stringify(outputOf(value, call));
+}
+
+/** The same from the Worker. A result of another owner's thread is not given. */
+export async function recallResult(caller: Caller, shown: ShownResult): Promise<string | undefined> {
+  const key = ownKeyIn(caller, shown.checkpoint);
+  const access = key ? accessTo(caller.tenant, key, caller.owner) : undefined;
+  return access && callThread(access, (thread) => thread.shownOutput(access, shown));
 }
 
 function expired(what: string): Refusal {

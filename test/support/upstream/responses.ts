@@ -11,6 +11,8 @@ const isModelItem = (item: any) => item?.role === "assistant" || /(_call|^reason
 function checkPairs(items: any[]) {
   const open = new Set<string>();
   for (const item of items) {
+    // A result may have a name in place of a call, as the objective of a goal has.
+    if (item.type === "function_call_output" && item.name && !item.call_id) continue;
     const [paired, , output] = PAIRED.exec(item.type) ?? [];
     if (output) demand(open.delete(item.call_id), `No tool call found for function call output ${item.call_id}.`);
     else if (paired) open.add(item.call_id);

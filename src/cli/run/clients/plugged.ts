@@ -1,7 +1,9 @@
 // opencode and pi have many providers, and change between them while they run. A plug-in redirects their requests.
+
 import { pathToFileURL } from "node:url";
 import { invalid } from "../../../base/errors.ts";
 import { asObject, isObject, tryParse } from "../../../base/json.ts";
+import type { Connectable } from "../../../clients/client.ts";
 import { opencode } from "../../../clients/opencode/index.ts";
 import { pi } from "../../../clients/pi/index.ts";
 import { variable } from "../../home.ts";
@@ -29,7 +31,7 @@ export const opencodeLauncher: Launcher = {
     const { args, model } = withGatewayModel(run, "-m", "--model");
     const given = tryParse(variable("OPENCODE_CONFIG_CONTENT") ?? "{}");
     if (!isObject(given)) throw invalid("OPENCODE_CONFIG_CONTENT must be plain JSON, since the run adds to it.");
-    const { provider, mcp } = JSON.parse(opencode.setUp.text(run.origin));
+    const { provider, mcp } = JSON.parse((opencode as Connectable).setUp.text(run.origin));
     const config = {
       ...given,
       plugin: [given.plugin ?? [], pathToFileURL(packagePath("dist/plugins/opencode.js")).href].flat(),

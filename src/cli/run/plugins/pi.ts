@@ -1,3 +1,4 @@
+import type { Connectable } from "../../../clients/client.ts";
 import { KEY_VARIABLE } from "../../../clients/client.ts";
 import { pi as profile } from "../../../clients/pi/index.ts";
 import { installRedirect, MODEL_VARIABLE, ORIGIN_VARIABLE, THREAD_HEADER } from "./redirect.ts";
@@ -30,7 +31,7 @@ export default function foldgate(pi: Pi): void {
     exposure: "direct",
   });
   if (model) {
-    const { baseUrl, apiKey, api, models } = JSON.parse(profile.setUp.text(origin)).providers.foldgate;
+    const { baseUrl, apiKey, api, models } = JSON.parse((profile as Connectable).setUp.text(origin)).providers.foldgate;
     pi.registerProvider("foldgate", {
       baseUrl,
       apiKey,

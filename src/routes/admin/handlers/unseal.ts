@@ -1,10 +1,12 @@
 import { invalid, Refusal } from "../../../base/errors.ts";
-import { isEmpty, renderCheckpoint } from "../../../compaction/checkpoint/checkpoint.ts";
+import { isEmpty } from "../../../compaction/checkpoint/checkpoint.ts";
+import { renderCheckpoint } from "../../../compaction/checkpoint/messages.ts";
 import { isPlaintext } from "../../../compaction/checkpoint/plaintext.ts";
 import type { Packed } from "../../../dialects/dialect.ts";
 import { DIALECTS } from "../../../dialects/index.ts";
 import { parseItem } from "../../../items/item.ts";
-import { toWire } from "../../../items/splice.ts";
+import { markKept } from "../../../items/splice.ts";
+import { toWire } from "../../../items/wire.ts";
 import { readContents } from "../../../items/summary/expand.ts";
 import { unpackText } from "../../../items/summary/in-text.ts";
 import { openItem } from "../../../items/summary/open.ts";
@@ -32,7 +34,7 @@ export async function unseal({ params, actor, body }: Call<"unseal">): Promise<R
   const { dialect = "chat", checkpoint } = opened.content;
   const scope = { dialect: DIALECTS[dialect], salt: config.dataKeys.salt };
   const { front, checkpoint: item, back } = readContents(scope, opened.content);
-  const items = toWire(scope, [...front, item, ...back], []).map(parseItem);
+  const items = toWire(scope, markKept([...front, item, ...back]), []).map(parseItem);
   const details = { checkpoint: checkpoint.id };
   await audit(config, { actor, action: "item.unsealed", thread: keyIn(checkpoint.id), reason: body.reason, details });
   return { checkpoint: checkpoint.id, dialect, items, text: isEmpty(checkpoint) ? "" : renderCheckpoint(checkpoint) };

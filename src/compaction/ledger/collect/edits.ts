@@ -1,0 +1,100 @@
+// Makes an edit in the copies of its file. A line that the edit may have changed, in a way that is not known, is dropped.
+import type { Change } from "../events.ts";
+import type { Excerpt, Ledger } from "../schema.ts";
+import { addExcerpt, isTelling, keepLines, linesOf, revise } from "./files.ts";
+import { noteDefinitions } from "./names.ts";
+
+type Replacement = Extract<Change, { type: "replaced" }>;
+
+/** More than any working set holds. A larger edit changes its file in an unknown way. */
+const MOST_CHARACTERS = 20_000;
+const MAX_EDITED = 8;
+/** A hunk with fewer telling lines may as well belong to a part of the file of which there is no copy. */
+const PLACING_LINES = 3;
+
+/** Tools that match loosely overlook spaces and the kinds of quote and dash. */
+function outlineOf(line: string): string {
+  return line.replace(/[\s\p{Pd}\p{Pi}\p{Pf}"']/gu, "");
+}
+
+/** Whether some end of `first` is the start of `second`. */
+function runsInto(first: string, second: string): boolean {
+  for (let at = first.indexOf(second[0] ?? ""); at >= 0 && at < first.length; at = first.indexOf(second[0] ?? "", at + 1)) {
+    if (second.startsWith(first.slice(at, at + second.length))) return true;
+  }
+  return false;
+}
+
+/** The excerpt without the lines that `old` may lie on, wholly or past either end of the excerpt. */
+export function withoutText(excerpt: Excerpt, old: string, isLoose = false): Excerpt[] {
+  const isFragment = excerpt.form === "fragment" || excerpt.form === "given";
+  if (isFragment && (runsInto(excerpt.text, old) || runsInto(old, excerpt.text))) return [];
+  const [lines, sought] = [linesOf(excerpt).map(outlineOf), old.split("\n").map(outlineOf)];
+  const agrees = (line: string, at: number): boolean => {
+    const part = sought[at] as string;
+    return at === 0 || at === sought.length - 1 || excerpt.form === "returned" ? line.includes(part) : line === part;
+  };
+  const gone = new Set<number>();
+  for (let offset = 1 - sought.length; offset < lines.length; offset++) {
+    const [from, to] = [Math.max(offset, 0), Math.min(offset + sought.length, lines.length)];
+    let at = from;
+    while (at < to && agrees(lines[at] as string, at - offset)) at++;
+    if (at === to) for (at = from; at < to; at++) gone.add(at);
+  }
+  const resembling = new Set(isLoose ? sought.filter(isTelling) : []);
+  return keepLines(excerpt, (_, at) => !gone.has(at) && !resembling.has(lines[at] as string));
+}
+
+export function unnumbered({ line: _, whole: __, ...excerpt }: Excerpt): Excerpt {
+  return excerpt;
+}
+
+/** Where `old` stands in the excerpt. The search ends at the second place. */
+function placesOf({ text, form }: Excerpt, { old, wholeLines }: Replacement): number[] {
+  if (form && (form !== "fragment" || wholeLines)) return [];
+  const [within, sought] = wholeLines ? [`\n${text}\n`, `\n${old}\n`] : [text, old];
+  const first = within.indexOf(sought);
+  return first < 0 ? [] : [first, within.indexOf(sought, first + 1)].filter((at) => at >= 0);
+}
+
+function replacedAt(copy: Excerpt, at: number, { old, text, wholeLines }: Replacement, added: number): Excerpt {
+  const offset = linesOf({ text: copy.text.slice(0, at) }).length - 1;
+  const earlier = (copy.edited ?? []).map((each) => (each > offset ? Math.max(offset, each + added) : each));
+  const edited = [...earlier, offset, offset + linesOf({ text }).length - 1].slice(-MAX_EDITED);
+  const rest = copy.text.slice(at + old.length + (wholeLines && text === "" ? 1 : 0));
+  return { ...copy, edited, text: copy.text.slice(0, at) + text + rest };
+}
+
+function replace(ledger: Ledger, item: number, path: string, edit: Replacement): void {
+  const { old, text, all, wholeLines, loose } = edit;
+  const added = linesOf({ text }).length - linesOf({ text: old }).length;
+  const holders = ledger.files.filter((each) => each.path === path && placesOf(each, edit).length > 0);
+  const copy = holders.at(-1);
+  const [at = 0, again] = copy ? placesOf(copy, edit) : [];
+  const isPlaced = !wholeLines || (holders.length === 1 && (copy?.whole || linesOf({ text: old }).filter(isTelling).length >= PLACING_LINES));
+  // An empty text may take the end of its line with it, or may not.
+  const home = !all && again === undefined && isPlaced && text !== "" ? copy : undefined;
+  const isRenaming = all && !`${old}${text}`.includes("\n") && text.length <= 10 * old.length;
+  const others = (excerpt: Excerpt): Excerpt[] => {
+    if (isRenaming && holders.includes(excerpt) && !excerpt.form) return [{ ...excerpt, text: excerpt.text.split(old).join(text) }];
+    const { line } = excerpt;
+    if (home?.line && line && excerpt.path === path && !holders.includes(excerpt))
+      return [line > home.line ? { ...excerpt, line: line + added } : excerpt];
+    const rest = withoutText(excerpt, old, loose && !home);
+    return added === 0 && text !== "" ? rest : rest.map(unnumbered);
+  };
+  revise(ledger, path, (excerpt) => (excerpt === home ? [] : others(excerpt)));
+  noteDefinitions(ledger, { path, old, text });
+  if (home) ledger.files.push({ ...replacedAt(home, at, edit, added), item });
+  else if (!isRenaming || !copy) addExcerpt(ledger, { item, path, text, edited: [0], ...(!wholeLines && { form: "fragment" }) });
+}
+
+export function noteEdit(ledger: Ledger, item: number, path: string, change: Change): void {
+  const unix = (text: string): string => text.replaceAll("\r\n", "\n");
+  if (change.type === "replaced" && change.old.trim() && change.old.length + change.text.length <= MOST_CHARACTERS) {
+    replace(ledger, item, path, { ...change, old: unix(change.old), text: unix(change.text) });
+    return;
+  }
+  revise(ledger, path, () => []);
+  if (change.type === "written") addExcerpt(ledger, { item, path, line: 1, whole: true, text: change.text.replace(/\r?\n$/, "") });
+}

@@ -1,0 +1,142 @@
+// The ledger's first step: writes down what each event proves, with no regard to room.
+import { clip } from "../../../base/text.ts";
+import type { Event, Happened } from "../events.ts";
+import { baseName, isNamed, mayBeSame, resolve } from "../paths.ts";
+import type { Ledger, Line } from "../schema.ts";
+import { noteCommand, notePoll } from "./commands.ts";
+import { noteActing, noteCall, noteChange } from "./conversation.ts";
+import { noteEdit, unnumbered, withoutText } from "./edits.ts";
+import { addExcerpt, notePart, revise, voidFiles } from "./files.ts";
+import { noteTasks } from "./plans.ts";
+import { endProcess, findProcess, startProcess } from "./processes.ts";
+import { noteRulesChanged, noteRulesRead, noteStanding } from "./standing.ts";
+
+/** What collecting needs beside the events. */
+export interface Collecting {
+  /** The id of the checkpoint that is being made. */
+  checkpoint: string;
+  /** Matches the path of a file that holds a skill or a folder's rules. */
+  rulesFile: RegExp;
+}
+
+type Of<Type extends Event["type"]> = Extract<Event, { type: Type }> & { item: number };
+
+const SPEAKERS = { user: "user", agent: "reply", system: "system", client: "notice" } as const;
+const MAX_SHOWN = 300;
+
+function pathOf(ledger: Ledger, path: string): string {
+  return resolve(ledger.directory?.path ?? "", clip(path, 1_000));
+}
+
+function noteRead(ledger: Ledger, { item, path, excerpts, whole }: Of<"read">, { rulesFile }: Collecting): void {
+  ledger.read.push(path);
+  if (rulesFile.test(path)) noteRulesRead(ledger, item, path, excerpts, whole);
+  if (whole) revise(ledger, path, () => []);
+  for (const lines of excerpts) notePart(ledger, { item, path, ...lines, ...(whole && excerpts.length === 1 && { whole }) });
+}
+
+function noteQuoted(ledger: Ledger, { item, path, text, how }: Of<"quoted">, { rulesFile }: Collecting): void {
+  if (how === "given") return addExcerpt(ledger, { item, path, text, form: how, edited: [0] });
+  ledger.read.push(path);
+  if (rulesFile.test(path)) noteRulesRead(ledger, item, path, [{ text }], false);
+  notePart(ledger, { item, path, text, form: how });
+}
+
+function noteTouched(ledger: Ledger, { text, old }: Of<"touched">): void {
+  ledger.files = ledger.files.flatMap((excerpt) => {
+    if (text !== undefined && !text.includes(baseName(excerpt.path))) return [excerpt];
+    return old?.trim() ? withoutText(excerpt, old.replaceAll("\r\n", "\n"), true).map(unnumbered) : [];
+  });
+}
+
+function noteEntered(ledger: Ledger, { item, directory }: Of<"entered">): void {
+  const path = resolve("", directory);
+  delete ledger.shellDirectory;
+  if (path === ledger.directory?.path) return;
+  delete ledger.branch;
+  // The paths so far may start from a directory that was never named.
+  if (!ledger.directory) voidFiles(ledger, (each) => resolve(path, each) !== each);
+  ledger.directory = { path, ...(item > 0 && { item }) };
+}
+
+function noteDelegated(ledger: Ledger, { item, task, handle, onlyReads }: Of<"delegated">): void {
+  const text = clip(task, 120);
+  ledger.conversation.push({ item, kind: "report", about: text, text: "" });
+  if (!onlyReads) voidFiles(ledger, () => true);
+  if (handle) startProcess(ledger, { item, text, ...handle, onlyReads });
+}
+
+function noteReported(ledger: Ledger, { item, id, text }: Of<"reported">): void {
+  const { conversation } = ledger;
+  const agent = findProcess(ledger, id);
+  endProcess(ledger, agent);
+  if (id !== undefined && !agent?.onlyReads) voidFiles(ledger, () => true);
+  const last = conversation.at(-1);
+  const report = text.trim();
+  if (id === undefined && last?.kind === "report" && last.item === item && !last.text) last.text = report;
+  else if (report && !conversation.some((line) => line.kind === "report" && line.text === report))
+    conversation.push({ item, kind: "report", about: agent?.text, text: report });
+}
+
+function note(ledger: Ledger, event: Happened, collecting: Collecting): void {
+  const { item } = event;
+  const say = (kind: Line["kind"], text: string, more?: Partial<Line>): void =>
+    void ledger.conversation.push({ item, kind, text, ...more });
+  switch (event.type) {
+    case "said":
+      return say(SPEAKERS[event.speaker], event.speaker === "user" ? event.text : event.text.trim(), event.media ? { media: event.media } : {});
+    case "answered":
+      say("reply", clip(event.question, 1_300));
+      return say("user", event.text);
+    case "relayed":
+      return say("relayed", event.text);
+    case "interrupted":
+      return say("interrupt", "");
+    case "loaded":
+      return noteStanding(ledger, { ...event, via: event.via === "tool" || event.via === "system" ? event.via : "client" });
+    case "entered":
+      return noteEntered(ledger, event);
+    case "read":
+      return noteRead(ledger, event, collecting);
+    case "quoted":
+      return noteQuoted(ledger, event, collecting);
+    case "edited":
+      noteEdit(ledger, item, event.path, event.change);
+      noteChange(ledger, item, event.path);
+      ledger.shown = ledger.shown.filter(({ path }) => !mayBeSame(path, event.path));
+      return noteRulesChanged(ledger, item, event.path);
+    case "touched":
+      return noteTouched(ledger, event);
+    case "ran":
+      for (const read of noteCommand(ledger, item, event, event.via === "user")) note(ledger, { ...read, item, via: "tool" }, collecting);
+      return;
+    case "polled":
+      return notePoll(ledger, item, event);
+    case "planned":
+      ledger.plan = { item, text: event.text, ...(event.fromOutput && { fromOutput: true }) };
+      return;
+    case "listed":
+      return noteTasks(ledger, event.tasks, event.merge);
+    case "delegated":
+      return noteDelegated(ledger, event);
+    case "reported":
+      return noteReported(ledger, event);
+    case "shown": {
+      const { key, call, path } = event;
+      const others = ledger.shown.filter((each) => each.key !== key).slice(1 - MAX_SHOWN);
+      ledger.shown = [...others, { key, path, item, call, checkpoint: collecting.checkpoint }];
+      return;
+    }
+    case "other":
+      return void noteCall(ledger, { item, kind: event.looks ? "look" : "call", about: event.label, output: event.output, outcome: event.outcome });
+    case "pointed":
+      return;
+  }
+}
+
+export function collect(ledger: Ledger, event: Happened, collecting: Collecting): void {
+  if (event.via === "tool") noteActing(ledger);
+  const resolved = "path" in event ? { ...event, path: pathOf(ledger, event.path) } : event;
+  if ("path" in resolved && !isNamed(resolved.path) && resolved.type !== "edited") return;
+  note(ledger, resolved, collecting);
+}
