@@ -1,5 +1,6 @@
 import { type Context, Hono } from "hono";
 import { getPath } from "hono/utils/url";
+import { restartStoppedObjects } from "../base/clock.ts";
 import { isRefusal, Refusal } from "../base/errors.ts";
 import { fault, log } from "../base/log.ts";
 import { DIALECTS } from "../dialects/index.ts";
@@ -39,6 +40,7 @@ app.use(async (c, next) => {
   const id = `req_${crypto.randomUUID().replaceAll("-", "")}`;
   const fields: RequestLog = {};
   c.set("log", fields);
+  await restartStoppedObjects(began);
   await next();
   if (c.res.status >= 400) await drain(c.req.raw);
   const ms = Date.now() - began;

@@ -1,12 +1,13 @@
-import { LRUCache } from "lru-cache";
 import type { Brief, ModelCall, Summarized } from "../compaction/checkpoint/compact.ts";
 import type { Draft } from "../compaction/checkpoint/draft.ts";
+import { MAX_BACK_OFF_MS } from "../compaction/decide/machine.ts";
 import { estimateTokens } from "../compaction/tokens.ts";
 import type { Prompt } from "../dialects/completion.ts";
 import { SUMMARIZER_TIMEOUT_SECONDS } from "../policy/defaults.ts";
 import type { CheapModel, Policy } from "../policy/schema.ts";
 import { priceTierOf } from "../providers/catalogue.ts";
 import { complete } from "../providers/complete.ts";
+import { Cooldowns } from "../providers/cooldowns.ts";
 import { cheapModelsOf } from "../providers/index.ts";
 import { type Upstream, upstreamFor, withOwnKey } from "../providers/upstream.ts";
 import { checkSummary, OVERSHOOT } from "./check-summary.ts";
@@ -33,8 +34,8 @@ interface Link extends Omit<CheapModel, "upstream"> {
 type Ask = (notes: string, part: string[]) => Promise<string | undefined>;
 type WindowOf = (upstream: Upstream, model: string) => Promise<number | undefined>;
 
-/** When each model that sent `Retry-After` may be called again. */
-const resting = new LRUCache<string, number>({ max: 1_000 });
+/** The models that have sent `Retry-After`. */
+const cooldowns = new Cooldowns(MAX_BACK_OFF_MS);
 
 function link(upstreams: Upstream[], model: CheapModel): Link[] {
   const named = upstreams.find(({ name }) => name === model.upstream);
@@ -167,7 +168,7 @@ export class Summarizer {
   async #ask({ upstream, model, timeout_seconds }: Link, prompt: Prompt, budget: number): Promise<string | undefined> {
     const key = JSON.stringify([this.#tenantId, upstream.name, model]);
     const call: ModelCall = { upstream: upstream.name, model, input: 0, cached: 0, output: 0 };
-    const left = ((resting.get(key) ?? 0) - Date.now()) / 1000;
+    const left = cooldowns.secondsLeft(key);
     const heard = (): void => {
       this.waiting = { model, since: Date.now() };
     };
@@ -182,7 +183,7 @@ export class Summarizer {
     if ("failure" in reply) {
       call.failure = reply.failure;
       if (!reply.retryAfter) return undefined;
-      resting.set(key, Date.now() + reply.retryAfter * 1000);
+      if (left === 0) cooldowns.start(key, reply.retryAfter);
       this.#retryAfter = Math.min(this.#retryAfter ?? Infinity, reply.retryAfter);
       return undefined;
     }

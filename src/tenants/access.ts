@@ -90,9 +90,13 @@ export async function forgetThread(tenantName: string, key: string): Promise<voi
   await callTenant(tenantName, (object) => object.forgetThread(key));
 }
 
-/** False once the day's summarizer budget or a cap is spent, or when that cannot be told. */
-export async function maySummarize(tenant: TenantConfig, owner?: string): Promise<boolean> {
-  if (stoppedBy(tenant, owner)) return false;
-  if (tenant.policy.summarizer_daily_usd === undefined) return true;
-  return callTenant(tenant.name, (object) => object.isWithinBudget()).catch(() => false);
+/** Says which limit on spending forbids a summary now, if any does. */
+export async function whyNotSpend(tenant: TenantConfig, owner?: string): Promise<string | undefined> {
+  const cap = stoppedBy(tenant, owner);
+  if (cap) return `The ${cap.owner === null ? "tenant" : "owner"} has reached its spending cap, ${cap.period}_usd.`;
+  if (tenant.policy.summarizer_daily_usd === undefined) return undefined;
+  return callTenant(tenant.name, (object) => object.isWithinBudget()).then(
+    (isWithin) => (isWithin ? undefined : "Today's budget for summaries, summarizer_daily_usd, is spent."),
+    () => "Today's spending on summaries could not be read. Try again.",
+  );
 }

@@ -1,4 +1,5 @@
 import { waitUntil } from "cloudflare:workers";
+import { isRecent } from "../base/clock.ts";
 import { isRefusal, storageUnavailable } from "../base/errors.ts";
 import { fault, log } from "../base/log.ts";
 import { tenantObject } from "./objects.ts";
@@ -30,7 +31,7 @@ export async function readSnapshot(name: string): Promise<Snapshot | undefined> 
   const snapshot = await callTenant<Snapshot | undefined>(name, (object) => object.snapshot());
   // What was read while an admin made a change may be from before it.
   if (drops !== dropsBefore) return snapshot;
-  for (const [other, entry] of entries) if (readAt - entry.readAt >= KEEP_MS) entries.delete(other);
+  for (const [other, entry] of entries) if (!isRecent(entry.readAt, KEEP_MS)) entries.delete(other);
   if (snapshot) entries.set(name, { snapshot, readAt, refreshing: false });
   else entries.delete(name);
   return snapshot;
@@ -39,10 +40,8 @@ export async function readSnapshot(name: string): Promise<Snapshot | undefined> 
 /** A tenant in steady use is refreshed in the background, so that no request waits for its object. */
 export function cachedSnapshot(name: string): Snapshot | undefined {
   const entry = entries.get(name);
-  if (!entry) return undefined;
-  const age = Date.now() - entry.readAt;
-  if (age >= MAX_AGE_MS) return undefined;
-  if (age >= REFRESH_AGE_MS && !entry.refreshing) {
+  if (!entry || !isRecent(entry.readAt, MAX_AGE_MS)) return undefined;
+  if (!isRecent(entry.readAt, REFRESH_AGE_MS) && !entry.refreshing) {
     entry.refreshing = true;
     waitUntil(readSnapshot(name).catch(() => undefined));
   }
@@ -52,8 +51,7 @@ export function cachedSnapshot(name: string): Snapshot | undefined {
 /** Undefined while the cache is fresh. What it gives allows nothing. */
 export function expiredSnapshot(name: string): Snapshot | undefined {
   const entry = entries.get(name);
-  const age = entry ? Date.now() - entry.readAt : 0;
-  return age >= MAX_AGE_MS && age < KEEP_MS ? entry?.snapshot : undefined;
+  return entry && !isRecent(entry.readAt, MAX_AGE_MS) && isRecent(entry.readAt, KEEP_MS) ? entry.snapshot : undefined;
 }
 
 export function dropSnapshot(name: string): void {

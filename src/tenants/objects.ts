@@ -1,11 +1,12 @@
 import { env } from "cloudflare:workers";
+import { objectNamed } from "../base/clock.ts";
 import type { Tenant } from "./tenant.ts";
 
 /** The instance that counts the requests whose key named no tenant. No tenant can have its name. */
 export const NO_TENANT = "_none";
 
 export function tenantObject(name: string): DurableObjectStub<Tenant> {
-  return env.TENANTS.getByName(name);
+  return objectNamed(env.TENANTS, name);
 }
 
 /** The instance that lists the tenants. No tenant can have its name. */

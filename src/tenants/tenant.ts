@@ -1,4 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
+import { restartIfAhead } from "../base/clock.ts";
 import { requireNewestKey } from "../sealing/master-keys.ts";
 import type { AuditEntry } from "./audit/chain.ts";
 import { type AuditQuery, append, listAudit, verifyAudit } from "./audit/log.ts";
@@ -165,6 +166,10 @@ export class Tenant extends DurableObject {
     if (!record) return undefined;
     destroy(this.ctx.storage, record.id);
     return eraseDoomed(this.ctx.storage);
+  }
+
+  restartIfAhead(now: number): void {
+    restartIfAhead(this.ctx, now);
   }
 
   override async alarm(): Promise<void> {

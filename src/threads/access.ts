@@ -1,4 +1,5 @@
 import { env } from "cloudflare:workers";
+import { objectNamed } from "../base/clock.ts";
 import { isRefusal, storageUnavailable } from "../base/errors.ts";
 import { fault, log } from "../base/log.ts";
 import type { DataKeys } from "../sealing/cipher.ts";
@@ -41,7 +42,7 @@ export function indexOf({ tenant, tenantId, dataKeys, key, owner }: Omit<Access,
 /** Throws the thread's own refusal, or else a 503, whose cause is logged. */
 export async function callThread<T>(access: Access, call: (thread: ThreadStub) => Promise<T>): Promise<T> {
   try {
-    return await call(env.THREADS.getByName(`${access.tenantId}/${access.key}`));
+    return await call(objectNamed(env.THREADS, `${access.tenantId}/${access.key}`));
   } catch (error) {
     if (isRefusal(error)) throw error;
     log("fault", { thread: access.key, during: "storage", fault: fault(error) });

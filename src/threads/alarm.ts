@@ -57,7 +57,7 @@ async function maintain(lifecycle: Lifecycle, identity: Identity): Promise<void>
   if (quietAt(db, policy) <= Date.now()) foldQuiet({ db, jobs });
   // The jobs hold the object by themselves. The alarm moves on, so that a slow one delays no other, and comes back
   // to restart any that a restart of the object has cut off.
-  for (const row of pendingJobs(db)) lifecycle.ctx.waitUntil(jobs.run(row).catch(() => undefined));
+  lifecycle.startJobs({ db, jobs });
   if (!(await lifecycle.report(db))) return lifecycle.erase();
   const busy = pendingJobs(db).length > 0 || nextReport(db);
   if (!busy && expiresAt(db, policy) <= Date.now()) {

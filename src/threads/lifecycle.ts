@@ -4,6 +4,7 @@ import { audit, forgetThread, report } from "../tenants/access.ts";
 import type { AuditEvent } from "../tenants/types.ts";
 import type { Access, Sighting } from "./access.ts";
 import { createThread, Database, type Identity, readIdentity, threadDeleted } from "./db/database.ts";
+import { pendingJobs } from "./db/jobs.ts";
 import { migrate } from "./db/migrations.ts";
 import { markReported, nextReport, touch } from "./db/turns.ts";
 import { Jobs } from "./folding/jobs.ts";
@@ -83,6 +84,11 @@ export class Lifecycle {
     if (at >= this.alarmAt) return;
     this.alarmAt = at;
     void this.ctx.storage.setAlarm(at);
+  }
+
+  /** Starts the stored jobs that are not running. */
+  startJobs({ db, jobs }: OpenThread): void {
+    for (const row of pendingJobs(db)) this.ctx.waitUntil(jobs.run(row).catch(() => undefined));
   }
 
   /** Tells the tenant what is new, after any report that is on its way. False when the tenant is gone. */

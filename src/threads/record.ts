@@ -51,6 +51,8 @@ export function recordTurn(
   lifecycle.wakeIn(REPORT_DELAY_MS);
   if (!turn || holder === "client" || request.rewritten || (turn.size < limits.prepare && !isHeavy(outline))) return;
   try {
+    // An alarm can be late, and an earlier turn's job must not wait for the ceiling.
+    lifecycle.startJobs({ db, jobs });
     const decision = decide(readState(db, history, request), { type: "reply" });
     if (decision.type === "prepare" && isArchived(db, tip)) jobs.add({ job: decision.job, history, dialect });
   } catch (error) {

@@ -1,5 +1,6 @@
 import type { ShownResult } from "../compaction/ledger/schema.ts";
 import { DurableObject } from "cloudflare:workers";
+import { restartIfAhead } from "../base/clock.ts";
 import { Refusal } from "../base/errors.ts";
 import { decide, type Event } from "../compaction/decide/machine.ts";
 import type { State } from "../compaction/decide/state.ts";
@@ -198,6 +199,10 @@ export class Thread extends DurableObject<Cloudflare.Env> {
   /** For a tenant that is gone, and has nothing to be told. */
   erase(): Promise<void> {
     return this.lifecycle.erase();
+  }
+
+  restartIfAhead(now: number): void {
+    restartIfAhead(this.ctx, now);
   }
 
   override alarm(): Promise<void> {

@@ -3,6 +3,8 @@
 const EXPECTED = [
   // It calls an error "uncaught" when it leaves an object, though the caller catches it.
   /^uncaught exception; source = Uncaught \(in promise\); stack = (Refusal: |Error: (The test broke |disk full))/,
+  // An object was restarted on purpose.
+  /^uncaught exception; exception = .* The clock was set back/,
   // A client hung up.
   /^exception = \S+ disconnected: pump canceled/,
   // An alarm was moved just as it was due.

@@ -11,7 +11,7 @@ import { type CheckpointFacts, isHeavy, isOverCeiling, type State } from "./stat
 /** A checkpoint answers a client's request for one while less than this share of the context has come since. */
 const LITTLE = 0.35;
 const FIRST_BACK_OFF_MS = 30_000;
-const MAX_BACK_OFF_MS = 15 * 60_000;
+export const MAX_BACK_OFF_MS = 15 * 60_000;
 
 export type Event =
   /** A request has come, or is only being counted. The upstream has refused it, or replied. The thread has gone quiet. */
@@ -65,7 +65,7 @@ const FORWARD: Final<never> = { type: "forward", rebind: false };
 
 /** How long a history is left alone after a job for it has failed or was vetoed. `retryAfter` is in seconds. */
 export function backOffMs(earlierAttempts: number, retryAfter = 0): number {
-  return Math.max(retryAfter * 1000, Math.min(FIRST_BACK_OFF_MS * 2 ** earlierAttempts, MAX_BACK_OFF_MS));
+  return Math.min(Math.max(retryAfter * 1000, FIRST_BACK_OFF_MS * 2 ** earlierAttempts), MAX_BACK_OFF_MS);
 }
 
 /** Whether the prepared checkpoint, if any, leaves at most half of the request. */

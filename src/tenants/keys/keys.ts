@@ -1,3 +1,4 @@
+import { isRecent } from "../../base/clock.ts";
 import { invalid, Refusal } from "../../base/errors.ts";
 import { append } from "../audit/log.ts";
 import { type Page, type PageQuery, pageOf, where } from "../db/paging.ts";
@@ -87,7 +88,7 @@ export function countRequest(store: Store, id: string, limit: number): number {
     "SELECT minute_start AS start, minute_requests AS requests FROM keys WHERE id = ?",
     id,
   );
-  const { start, requests } = key && now < key.start + MINUTE ? key : { start: now, requests: 0 };
+  const { start, requests } = key && isRecent(key.start, MINUTE) ? key : { start: now, requests: 0 };
   if (requests >= limit) return Math.ceil((start + MINUTE - now) / 1000);
   store.run("UPDATE keys SET minute_start = ?, minute_requests = ? WHERE id = ?", start, requests + 1, id);
   return 0;

@@ -1,5 +1,7 @@
 // Collects how requests and upstream calls ended, and hands that to each tenant's object once a second.
+
 import { waitUntil } from "cloudflare:workers";
+import { isRecent } from "../../base/clock.ts";
 import { callTenant } from "../cache.ts";
 import { NO_TENANT } from "../objects.ts";
 import type { RequestResult, Tally, TenantConfig } from "../types.ts";
@@ -19,7 +21,7 @@ function tallyOf(tenant: string): Tally {
 }
 
 function flushSoon(): void {
-  if (Math.abs(Date.now() - waitingSince) < DELAY_MS) return;
+  if (isRecent(waitingSince, DELAY_MS)) return;
   waitingSince = Date.now();
   waitUntil(scheduler.wait(DELAY_MS).then(flushTallies));
 }

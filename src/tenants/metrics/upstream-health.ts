@@ -1,4 +1,5 @@
 // Tells the operator when an upstream starts to fail, and when it answers again.
+import { isRecent } from "../../base/clock.ts";
 import { log } from "../../base/log.ts";
 import type { Store } from "../db/store.ts";
 import type { AttemptResult } from "../types.ts";
@@ -27,7 +28,7 @@ export function healthOf(store: Store): Map<string, Health> {
 
 function announce(store: Store, upstream: string, health: Health, cause: string | undefined): void {
   const { failing, failures, told, toldAt } = health;
-  if (failing === told || (failing && Date.now() < toldAt + QUIET_MS)) return;
+  if (failing === told || (failing && isRecent(toldAt, QUIET_MS))) return;
   health.told = failing;
   if (failing) health.toldAt = Date.now();
   const type = failing ? "upstream.failing" : "upstream.recovered";

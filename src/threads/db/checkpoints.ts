@@ -64,6 +64,14 @@ export function findCheckpoint(
   return row && fromRow(row);
 }
 
+/** The newest checkpoint that folds the same items of the same history. */
+export function findAtCut(db: Database, { root, cut }: Placement): StoredCheckpoint | undefined {
+  const query =
+    "SELECT * FROM checkpoints WHERE root = ? AND end = ? AND hash = ? AND cancelled IS NULL ORDER BY seq DESC LIMIT 1";
+  const row = db.first<CheckpointRow>(query, root, cut.end, cut.hash);
+  return row && fromRow(row);
+}
+
 /** Oldest first. */
 export function allCheckpoints(db: Database, afterSeq = 0): StoredCheckpoint[] {
   return db.rows<CheckpointRow>("SELECT * FROM checkpoints WHERE seq > ? ORDER BY seq", afterSeq).map(fromRow);

@@ -1,4 +1,4 @@
-import { backOffMs, type Job } from "../../compaction/decide/machine.ts";
+import { backOffMs, type Job, MAX_BACK_OFF_MS } from "../../compaction/decide/machine.ts";
 import type { JobStatus } from "../../compaction/decide/state.ts";
 import type { AuditEvent } from "../../tenants/types.ts";
 import type { History, Position, Replaced } from "../history/history.ts";
@@ -23,6 +23,12 @@ export interface StoredJob extends Job, Placement {
 export function findJob(db: Database, history: History): JobRow | undefined {
   const query = "SELECT * FROM jobs WHERE root = +? AND end <= ? ORDER BY end DESC";
   return db.scan<JobRow>(query, history.root, history.length).find(history.continues);
+}
+
+/** An end that is too far off was stored by a release that set no bound, or before the clock was set back. */
+export function isBackedOff({ until }: JobRow): boolean {
+  const left = until - Date.now();
+  return left > 0 && left <= MAX_BACK_OFF_MS;
 }
 
 export function pendingJobs(db: Database): JobRow[] {

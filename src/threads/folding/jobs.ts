@@ -1,6 +1,7 @@
-import { Fault } from "../../base/errors.ts";
+import { Fault, isRefusal, type Refusal } from "../../base/errors.ts";
 import { fault, log } from "../../base/log.ts";
 import { type Compacted, compact } from "../../compaction/checkpoint/compact.ts";
+import type { Draft } from "../../compaction/checkpoint/draft.ts";
 import type { Job } from "../../compaction/decide/machine.ts";
 import type { DialectName } from "../../dialects/dialect.ts";
 import { audit } from "../../tenants/access.ts";
@@ -12,12 +13,16 @@ import { addCompaction } from "../db/turns.ts";
 import type { History } from "../history/history.ts";
 import { mintId } from "../ids.ts";
 import { cancellable } from "./cancel.ts";
+import { keepingSummary, losesSummary, supersededAt } from "./keep-summary.ts";
 import { materialFor, saveMade } from "./material.ts";
-import { announce, countsOf, type Settings, servicesFor, settingsOf } from "./services.ts";
+import { announce, countsOf, type Settings, SUMMARY_UNAVAILABLE, servicesFor, settingsOf } from "./services.ts";
 
 /** A job that has been interrupted this often may be what brings the object down. */
 const MAX_RESTARTS = 3;
 const BROKEN: Compacted = { outcome: "failed", calls: [], durationMs: 0 };
+
+/** A job that was refused has changed nothing. */
+export type JobResult = Compacted & { refusal?: Refusal };
 
 /** A job, and the archived history that it is for. */
 export type Placed = { job: Job; history: History; dialect: DialectName };
@@ -28,7 +33,7 @@ export class Jobs {
   /** Sets the alarm, which starts stored jobs and reports what they cost. */
   readonly #wake: () => void;
   /** `late`: a request has already waited for it in vain. */
-  readonly #running = new Map<string, { ended: Promise<Compacted>; stop: AbortController; late?: boolean }>();
+  readonly #running = new Map<string, { ended: Promise<JobResult>; stop: AbortController; late?: boolean }>();
 
   constructor(db: Database, wake: () => void) {
     this.#db = db;
@@ -44,7 +49,7 @@ export class Jobs {
   }
 
   /** Starts the job, or joins it. */
-  run(row: JobRow): Promise<Compacted> {
+  run(row: JobRow): Promise<JobResult> {
     const stop = new AbortController();
     const running = this.#running.get(row.hash) ?? {
       ended: this.#work(row, stop.signal).finally(() => this.#running.delete(row.hash)),
@@ -111,21 +116,29 @@ export class Jobs {
     };
   }
 
-  async #work(row: JobRow, signal: AbortSignal): Promise<Compacted> {
+  async #work(row: JobRow, signal: AbortSignal): Promise<JobResult> {
     const db = this.#db;
     try {
       const job = loadJob(db, row);
       if (job.starts > MAX_RESTARTS) throw new Fault("job_interrupted_too_often");
       saveJob(db, { ...job, starts: job.starts + 1 });
       const settings = await settingsOf(db.identity);
-      const services = servicesFor(settings, db.identity.key, (result) => this.#keep(settings, job, result, row));
+      const material = materialFor(db, job, settings.policy);
+      const needsSummary = ({ checkpoint }: Draft): boolean =>
+        job.rebuild &&
+        [supersededAt(db, job), material.base?.checkpoint, material.source.returned].some((earlier) =>
+          losesSummary(checkpoint, earlier),
+        );
+      const keep = (result: Compacted): Promise<void> => this.#keep(settings, job, result, row);
+      const services = servicesFor(settings, db.identity.key, keep, needsSummary);
       const stoppable = cancellable(services, signal, ({ calls }) => this.#countOnly({ ...BROKEN, calls }));
-      return await compact(job, materialFor(db, job, settings.policy), stoppable);
+      return await compact(job, material, stoppable);
     } catch (error) {
-      if (db.isOpen && !signal.aborted)
-        log("fault", { thread: db.identity.key, during: "compaction", fault: fault(error) });
-      endJob(db, row, signal.aborted ? "cancelled" : "failed");
-      return BROKEN;
+      const refusal = isRefusal(error) && error.code === SUMMARY_UNAVAILABLE ? error : undefined;
+      const hasFailed = !signal.aborted && !refusal;
+      if (db.isOpen && hasFailed) log("fault", { thread: db.identity.key, during: "compaction", fault: fault(error) });
+      endJob(db, row, hasFailed ? "failed" : "cancelled");
+      return { ...BROKEN, refusal };
     }
   }
 
@@ -141,8 +154,8 @@ export class Jobs {
     try {
       if (result.checkpoint && job.audit && db.isOpen) await audit(settings.tenant, job.audit);
       db.atomically(() => {
-        if (result.checkpoint)
-          saveMade(db, result.checkpoint, { ...job, policyVersion: settings.tenant.policyVersion });
+        const made = result.checkpoint && keepingSummary(result.checkpoint, supersededAt(db, job));
+        if (made) saveMade(db, made, { ...job, policyVersion: settings.tenant.policyVersion });
         if (counts) addCompaction(db, counts);
         if (row) endJob(db, row, result.outcome, result.retryAfter);
       });

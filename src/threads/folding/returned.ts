@@ -10,6 +10,7 @@ import { findCheckpoint, findSuccessor, loadCheckpoint, pinnedText, saveCheckpoi
 import type { Database } from "../db/database.ts";
 import type { History } from "../history/history.ts";
 import { mintId } from "../ids.ts";
+import { keepingSummary } from "./keep-summary.ts";
 import type { PlanRequest } from "./plan.ts";
 import type { ThreadState } from "./state.ts";
 
@@ -27,9 +28,12 @@ export function isOutdated(db: Database, state: ThreadState, { type }: Decision)
   return (type === "answer" || (type === "forward" && !sent)) && !!findSuccessor(db, returned);
 }
 
-export function renewalOf(db: Database, id: string): Renewal | undefined {
+/** `sent` is the checkpoint as the client sent it, where that is at hand. */
+export function renewalOf(db: Database, id: string, sent?: Checkpoint): Renewal | undefined {
   const successor = findSuccessor(db, id);
-  return successor && { checkpoint: loadCheckpoint(db, successor.id), policyVersion: successor.policyVersion };
+  if (!successor) return undefined;
+  const checkpoint = keepingSummary(loadCheckpoint(db, successor.id), sent ?? loadCheckpoint(db, id));
+  return { checkpoint, policyVersion: successor.policyVersion };
 }
 
 /** Prepares a copy with today's pins that folds nothing more. The state machine then treats it like any other. */
@@ -53,7 +57,7 @@ export function prepareRenewal(
 /** `item` is the checkpoint as the client sent it, which may have been edited. It stays unless it has been rebuilt. */
 export function renewReturned(db: Database, history: History, request: PlanRequest, item: Uint8Array): void {
   const checkpoint = checkpointIn(JSON.parse(Buffer.from(item).toString())) as Checkpoint;
-  const renewal = renewalOf(db, checkpoint.id);
+  const renewal = renewalOf(db, checkpoint.id, checkpoint);
   const own = { checkpoint, policyVersion: findCheckpoint(db, checkpoint.id)?.policyVersion ?? 0 };
   prepareRenewal(db, history, request, renewal && renewal.checkpoint.id !== checkpoint.id ? renewal : own);
 }

@@ -4,7 +4,7 @@ import { firstSight, type JobStatus, type RequestFacts, type State } from "../..
 import { isArchived } from "../db/archive.ts";
 import { findPrepared, findSwap, type StoredCheckpoint, type Swap } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
-import { findJob } from "../db/jobs.ts";
+import { findJob, isBackedOff } from "../db/jobs.ts";
 import { replacementsOf } from "../db/replacements.ts";
 import { type Latest, latestOf, previousTurn } from "../db/turns.ts";
 import { Branch } from "../history/branch.ts";
@@ -35,7 +35,7 @@ export function readState(db: Database | undefined, history: History, request: R
     // Most decisions do not ask.
     get job(): JobStatus | undefined {
       const row = findJob(db, history);
-      return row && { state: row.state, end: row.end, backedOff: row.until > Date.now() };
+      return row && { state: row.state, end: row.end, backedOff: isBackedOff(row) };
     },
   };
 }

@@ -1,7 +1,6 @@
 // What an operator has a thread do: compact, rebuild and recap.
 import { Refusal, storageUnavailable } from "../../base/errors.ts";
 import { type Checkpoint, isLedgerOnly, ledgerOnlyNotice } from "../../compaction/checkpoint/checkpoint.ts";
-import type { Compacted } from "../../compaction/checkpoint/compact.ts";
 import { limitsFor } from "../../compaction/decide/limits.ts";
 import { decide, type Event } from "../../compaction/decide/machine.ts";
 import type { Policy } from "../../policy/schema.ts";
@@ -13,7 +12,7 @@ import type { Database } from "../db/database.ts";
 import { loadJob, pendingJobs } from "../db/jobs.ts";
 import { findOrder, saveOrder } from "../db/orders.ts";
 import { type Latest, newestTurn } from "../db/turns.ts";
-import type { Placed } from "../folding/jobs.ts";
+import type { JobResult, Placed } from "../folding/jobs.ts";
 import { settingsOf } from "../folding/services.ts";
 import { archivedLatest, latestState, type ThreadState } from "../folding/state.ts";
 import { Branch } from "../history/branch.ts";
@@ -31,8 +30,9 @@ function nothingToFold(): Refusal {
   return new Refusal(409, "nothing_to_fold", "This thread has no finished step that is not folded already.");
 }
 
-function requireMade({ checkpoint, calls }: Compacted): Checkpoint {
+function requireMade({ checkpoint, calls, refusal }: JobResult): Checkpoint {
   if (checkpoint) return checkpoint;
+  if (refusal) throw refusal;
   const causes = calls.flatMap(({ model, failure }) => (failure ? `${model}: ${causeOf(failure)}.` : [])).join(" ");
   if (!causes) throw storageUnavailable();
   throw new Refusal(502, "summarizer_failed", `No summary could be written, and nothing changed. ${causes}`);

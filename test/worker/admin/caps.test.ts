@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { authenticate, maySummarize } from "../../../src/tenants/access.ts";
+import { authenticate, whyNotSpend } from "../../../src/tenants/access.ts";
 import { Tenant } from "../../../src/tenants/tenant.ts";
 import type { Compaction } from "../../../src/tenants/types.ts";
 import { DIALECTS, longThread, requestBody, user } from "../../support/threads.ts";
@@ -70,7 +70,10 @@ test("an owner's cap is on that owner, the tenant's on all together, and both ho
   await refusal(ask(await t.newKey("ann")), 429);
   await json(ask(bob));
   const { tenant } = await authenticate(t.key);
-  expect([await maySummarize(tenant, "ann"), await maySummarize(tenant, "bob")]).toEqual([false, true]);
+  expect([await whyNotSpend(tenant, "ann"), await whyNotSpend(tenant, "bob")]).toEqual([
+    expect.stringContaining("owner"),
+    undefined,
+  ]);
 
   await summarize(t, 3e6, "bob");
   for (const caller of [t, bob]) expect((await refusal(ask(caller), 429)).message).toContain(`The tenant ${t.name}`);
@@ -136,7 +139,7 @@ test("a model with no price counts at an assumed one, until it is given its own"
 
 test("a summarizer with no price spends its budget, and one that is priced as free does not", async () => {
   const t = await setUp({ summarizer_daily_usd: 1 });
-  const may = async () => maySummarize((await authenticate(t.key)).tenant);
+  const may = async () => !(await whyNotSpend((await authenticate(t.key)).tenant));
   expect(await may()).toBe(true);
   await summarize(t, 100_000);
   expect(await may()).toBe(false);

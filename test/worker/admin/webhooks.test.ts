@@ -1,6 +1,6 @@
 import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
-import { authenticate, maySummarize } from "../../../src/tenants/access.ts";
+import { authenticate, whyNotSpend } from "../../../src/tenants/access.ts";
 import type { Compaction } from "../../../src/tenants/types.ts";
 import { askBefore, notify } from "../../../src/tenants/webhooks/webhooks.ts";
 import { json, serve, setUp, until } from "../../support/worker.ts";
@@ -73,9 +73,9 @@ test("past the daily budget there is no summarizer, and the operator is told onc
       { ...compaction, at, id: 2 },
     ],
   });
-  expect(await maySummarize(tenant)).toBe(true);
+  expect(await whyNotSpend(tenant)).toBeUndefined();
   await reportThread(t, { compactions: [{ ...compaction, at, id: 3 }] });
-  expect([await maySummarize(tenant), await maySummarize(tenant)]).toEqual([false, false]);
+  for (let asked = 0; asked < 2; asked++) expect(await whyNotSpend(tenant)).toContain("summarizer_daily_usd");
   expect((await until(() => received[0])).data).toMatchObject({ daily_usd: 1.5, spent_today_usd: 2 });
   expect((await json(t.admin("GET", "/audit?action=budget"))).data).toHaveLength(1);
   expect((await json(t.admin("GET", "/overview"))).budget).toEqual({
