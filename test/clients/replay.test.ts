@@ -1,6 +1,7 @@
 import { globSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { readRecording } from "../../src/cli/logs/index.ts";
 import { createShell } from "../support/command.ts";
 import { launchClaudeCode } from "./claude-code.ts";
 import { codexConfig, codexShell, launchCodex } from "./codex.ts";
@@ -19,10 +20,11 @@ async function expectUsageRead(job: Job, pattern: string) {
   expect(thread).toMatchObject({ requests: requests.length, peak_tokens: peak, recorded: { peak_tokens: peak } });
   expect(thread.cost_usd).toBeCloseTo(usd, 4);
   expect((await shell.json("inspect", path)).total).toBeCloseTo(peak, -2);
+  expect([...(readRecording(path).typed?.values() ?? [])].flat()).toEqual([TASK, "Read on."]);
 }
 
 test.each(["a-model-unknown-to-codex", "gpt-5.6-sol"])(
-  "Codex's log with %s gives the provider's usage",
+  "Codex's log with %s gives the provider's usage and what was typed",
   async (model) => {
     const job = await startJob({ trigger: UNFOLDED, call: (path, seen) => codexShell(seen, `cat ${path}`) });
     const codex = launchCodex(job.sandbox, codexConfig(job.baseUrl, model), job.key);
@@ -34,7 +36,7 @@ test.each(["a-model-unknown-to-codex", "gpt-5.6-sol"])(
   },
 );
 
-test("Claude Code's log gives the provider's usage", async () => {
+test("Claude Code's log gives the provider's usage and what was typed", async () => {
   const job = await startJob({ trigger: UNFOLDED, call: (file_path) => ({ name: "Read", args: { file_path } }) });
   const setUp = `export ANTHROPIC_BASE_URL=${job.origin} ANTHROPIC_API_KEY=$FOLDGATE_API_KEY`;
   const claude = launchClaudeCode(job.sandbox, setUp, job.key);

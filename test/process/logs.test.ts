@@ -101,6 +101,74 @@ it("reads a pi log along its last branch", () => {
   });
 });
 
+describe("what was typed", () => {
+  const typedIn = (...records: object[]) => {
+    const { client, whole, typed } = read(lines(...records));
+    return { client, typed: typed && whole.flatMap((item) => typed.get(item) ?? []) };
+  };
+
+  it("is in Codex's events, in either spelling", () => {
+    const item = (content: string) => ({ type: "response_item", payload: { role: "user", content } });
+    const event = (payload: object) => ({ type: "event_msg", payload });
+    const completed = { type: "UserMessage", content: [{ type: "text", text: "Go on" }] };
+    expect(
+      typedIn(
+        item("Words that the client added"),
+        item("<my-context>Use tabs</my-context>"),
+        event({ type: "user_message", message: "<my-context>Use tabs</my-context>" }),
+        item("Go on"),
+        event({ type: "item_completed", item: completed }),
+        item("A mistake"),
+        event({ type: "user_message", message: "A mistake" }),
+        event({ type: "thread_rolled_back", num_turns: 1 }),
+      ),
+    ).toEqual({ client: "codex", typed: ["<my-context>Use tabs</my-context>", "Go on"] });
+    const { typed, notes } = read(lines(item("Start")));
+    expect([typed, notes]).toEqual([undefined, [expect.stringContaining("no record of what was typed")]]);
+  });
+
+  it("is in Claude Code's prompts, queued prompts and commands' arguments", () => {
+    const user = (content: string, more = {}) => ({ type: "user", message: { content }, ...more });
+    const queued = (prompt: string, commandMode: string) => ({
+      type: "attachment",
+      attachment: { type: "queued_command", prompt, commandMode },
+    });
+    const records = [
+      user("Start"),
+      user("A skill's body", { isMeta: true }),
+      user("A job ended", { origin: { kind: "task-notification" } }),
+      user("<local-command-stdout>Done</local-command-stdout>"),
+      user("[Request interrupted by user]"),
+      queued("Use tabs", "prompt"),
+      queued("Another job ended", "task-notification"),
+      user("<command-name>/ship</command-name>\n<command-args>to staging</command-args>"),
+      user("Go on", { origin: { kind: "human" } }),
+    ];
+    expect(typedIn(...records.map((record, n) => ({ ...record, uuid: `u${n}` })))).toEqual({
+      client: "claude",
+      typed: ["Start", "Use tabs", "to staging", "Go on"],
+    });
+  });
+
+  it("is in pi's user messages, after any skill", () => {
+    const entry = (message: object) => ({ type: "message", message });
+    expect(
+      typedIn(
+        entry({ role: "user", content: "Start" }),
+        entry({ role: "bashExecution", command: "ls", output: "a.txt" }),
+        entry({ role: "user", content: '<skill name="ship" location="a">\nA body\n</skill>\n\nto staging' }),
+      ),
+    ).toEqual({ client: "pi", typed: ["Start", "\n\nto staging"] });
+  });
+
+  it("is not known for a request, whose headers may still name its client", () => {
+    const body = { messages: [{ role: "user", content: "Start" }] };
+    const headers = { ":authority": "localhost", "x-note": "日本\n", "User-Agent": "claude-cli/2" };
+    expect(typedIn({ headers, body })).toEqual({ client: "claude", typed: undefined });
+    expect(typedIn(body)).toEqual({ client: undefined, typed: undefined });
+  });
+});
+
 describe.each(DIALECTS)("a %s request", (dialect) => {
   const body = requestBody(dialect, longThread(2, 100));
   const items = body.messages ?? body.input;

@@ -26,6 +26,7 @@ interface Step {
 const item = (payload: object) => ({ type: "response_item", payload });
 const codex = (countFirst: boolean) => (steps: Step[]) => [
   item({ type: "message", role: "user", content: "Start" }),
+  { type: "event_msg", payload: { type: "user_message", message: "Start" } },
   ...steps.flatMap(({ input, cached, args, result, compacted }, n) => {
     const info = { last_token_usage: { input_tokens: input, cached_input_tokens: cached }, total_token_usage: { n } };
     const count = { type: "event_msg", payload: { type: "token_count", info } };

@@ -38,7 +38,28 @@ it("replays a folder, and reports cost, compactions and what was retained", asyn
   expect(total.cost_usd).toBeLessThan(total.baseline_cost_usd);
   expect(skipped).toMatchObject([{ file: join(folder, "settings.json") }]);
   expect(assumptions.join()).toContain("No model was called");
+  expect(assumptions.join()).toContain("has no record of what was typed");
   expect(stderr).toContain("2 of 2");
+});
+
+it("counts the messages that a log records as typed, and gives edits by count", async () => {
+  const old_string = "parseHeader listens on port 8443";
+  const edit: Entry = { role: "assistant", calls: [{ id: "edit", name: "edit", args: { old_string } }] };
+  const added = [user("# AGENTS.md instructions are out of date."), user("Words that the client added")];
+  const { input } = requestBody("responses", [...thread.slice(0, 4), ...added, ...steps.slice(0, 50).flat(), edit]);
+  const prompts = ["Fix the build.", "Use tabs.", "# AGENTS.md instructions are out of date."];
+  const rollout = (typed: string[]) => {
+    const path = join(folder, "rollout.log");
+    const events = typed.map((message) => ({ type: "event_msg", payload: { type: "user_message", message } }));
+    const records = [...input.map((payload: object) => ({ type: "response_item", payload })), ...events];
+    writeFileSync(path, records.map((record) => JSON.stringify(record)).join("\n"));
+    return foldgate(["replay", path, ...small]);
+  };
+  const { stdout } = await rollout(prompts);
+  expect(stdout).toContain("of 3 user messages");
+  expect(stdout).toContain("counted from the log's own record");
+  expect(stdout).toMatch(/EDITS +READY\n.*% +[01] of 1\n/);
+  expect((await rollout(prompts.slice(0, 2))).stdout).toContain("2 of 2 user messages");
 });
 
 it("costs the same as the baseline when nothing is folded", async () => {

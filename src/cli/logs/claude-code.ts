@@ -2,6 +2,7 @@ import { asCount, asObject, asObjects, isObject, type Json } from "../../base/js
 import { blocksOf } from "../../dialects/content.ts";
 import { branchNote, lastBranch } from "./branch.ts";
 import type { Recording, Usage } from "./recording.ts";
+import { typedInClaudeCode } from "./typed.ts";
 
 export function isClaudeCode(record: Json): boolean {
   return (record.type === "user" || record.type === "assistant") && isObject(record.message);
@@ -90,16 +91,23 @@ export function readClaudeCode(all: Json[]): Recording {
     const used = reported.get(record);
     if (used && !usage.has(message)) usage.set(message, used);
   };
+  const typed = new Map<Json, string[]>();
+  const noteWhole = (record: Json, message: Json): void => {
+    noteUsage(record, message);
+    typed.set(message, [...(typed.get(message) ?? []), ...typedInClaudeCode(record)]);
+  };
   return {
     format: "claude-code",
+    client: "claude",
     dialect: "messages",
     request: { model: models.findLast((model) => model && model !== "<synthetic>"), system, tools },
     whole: messagesOf(
       records.filter((record, at) => !record.isCompactSummary || at < firstReply),
-      noteUsage,
+      noteWhole,
     ),
     current: messagesOf(sinceCompaction(records), noteUsage),
     usage,
+    typed,
     compactions: records.filter(isBoundary).length,
     notes: branchNote(once.filter(isClaudeCode).length - records.filter(isClaudeCode).length),
   };

@@ -1,6 +1,7 @@
 import { asCount, asObject, asObjects, asString, isObject, type Json } from "../../base/json.ts";
 import { blocksOf } from "../../dialects/content.ts";
 import type { Recording, Usage } from "./recording.ts";
+import { typedInCodex } from "./typed.ts";
 
 export function isCodex(record: Json): boolean {
   return (record.type === "response_item" || record.type === "session_meta") && isObject(record.payload);
@@ -82,15 +83,19 @@ export function readCodex(records: Json[]): Recording {
   const prompt = asString(asObject(meta.base_instructions).text) || asString(meta.base_instructions);
   // Some models get the system prompt as an item.
   const inHistory = whole.slice(0, 5).some((item) => words(item) === prompt);
+  const typed = typedInCodex(records, whole);
+  const notes: string[] = [];
+  if (parent) notes.push(`This is a fork. Its earlier history is in the rollout of thread ${parent}, and is left out.`);
+  if (!typed) notes.push("This rollout has no record of what was typed, so the gateway's own reading is used.");
   return {
     format: "codex",
+    client: "codex",
     dialect: "responses",
     request: { model, instructions: inHistory ? undefined : prompt || undefined },
     whole,
     current,
     ...usageOf(records),
-    notes: parent
-      ? [`This is a fork. Its earlier history is in the rollout of thread ${parent}, and is left out.`]
-      : [],
+    typed,
+    notes,
   };
 }

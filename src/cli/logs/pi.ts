@@ -2,6 +2,7 @@ import { asCount, asObject, asString, isObject, type Json } from "../../base/jso
 import { blocksOf } from "../../dialects/content.ts";
 import { branchNote, lastBranch } from "./branch.ts";
 import type { Recording } from "./recording.ts";
+import { typedInPi } from "./typed.ts";
 
 export function isPi(record: Json): boolean {
   return record.type === "message" && isObject(record.message);
@@ -54,6 +55,7 @@ export function readPi(all: Json[]): Recording {
     firstKeptEntryId === undefined ? record === all[Number(firstKeptEntryIndex)] : record.id === firstKeptEntryId,
   );
   const usage: Recording["usage"] = new Map();
+  const typed = new Map<Json, string[]>();
   let compactions = 0;
   const messages = records.map((record) => {
     if (record.type === "compaction") compactions++;
@@ -62,17 +64,20 @@ export function readPi(all: Json[]): Recording {
     const cached = asCount(used.cacheRead);
     const input = cached + asCount(used.input) + asCount(used.cacheWrite);
     if (wire[0]?.role === "assistant" && input > 0) usage.set(wire[0], { input, cached, compactions });
+    if (wire[0]) typed.set(wire[0], typedInPi(record));
     return wire;
   });
   const whole = messages.flat();
   const kept = messages.slice(firstKept < 0 ? at : firstKept).flat();
   return {
     format: "pi",
+    client: "pi",
     dialect: "messages",
     request: { model: records.map((record) => asObject(record.message).model).findLast(Boolean) },
     whole,
     current: at < 0 ? whole : [...added(asString(summary)), ...kept],
     usage,
+    typed,
     compactions,
     notes: branchNote(entries.filter(isPi).length - records.filter(isPi).length),
   };

@@ -1,4 +1,5 @@
-import { asObjects, asString, isObject, type Json } from "../../base/json.ts";
+import { asObject, asObjects, asString, isObject, type Json } from "../../base/json.ts";
+import { CLIENTS } from "../../clients/index.ts";
 import type { Recording } from "./recording.ts";
 
 const RESPONSES_TYPE = /^(?:reasoning|compaction|additional_tools|\w+_call(?:_output)?|(?:in|out)put_\w+)$/;
@@ -21,11 +22,18 @@ export function readItems(items: Json[]): Recording {
   return { format: "messages", dialect: dialectOf(items, {}), request: {}, ...history, notes: [] };
 }
 
-/** A request body, bare or under `body` as proxies and batch files keep it. */
+/** A proxy also records what `Headers` would refuse, such as `:authority`. */
+function clientOf(recorded: Json): string | undefined {
+  const pairs = Object.entries(recorded).map(([name, value]): [string, string] => [name, String(value)]);
+  const headers = new Headers(pairs.filter(([name, value]) => /^[\w-]+$/.test(name) && /^[ -~]*$/.test(value)));
+  return CLIENTS.find((client) => client.recognises?.(headers))?.name;
+}
+
+/** A request body, bare or under `body` as proxies and batch files keep it, with any `headers` beside that. */
 export function readRequest(value: Json): Recording | undefined {
   const { messages, input, ...request } = isObject(value.body) ? value.body : value;
   const items = typeof input === "string" ? [{ role: "user", content: input }] : asObjects(messages ?? input);
   if (!items.some(isItem)) return undefined;
   const dialect = messages === undefined ? "responses" : dialectOf(items, request);
-  return { ...readItems(items), format: "request", dialect, request };
+  return { ...readItems(items), format: "request", client: clientOf(asObject(value.headers)), dialect, request };
 }

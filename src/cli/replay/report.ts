@@ -18,6 +18,7 @@ export interface Report {
 }
 
 const count = (value: number): string => value.toLocaleString("en-US");
+const outOf = ({ kept, of }: Tally): string => `${count(kept)} of ${count(of)}`;
 const ratio = ({ cost_usd, baseline_cost_usd }: Figures): number => (cost_usd > 0 ? baseline_cost_usd / cost_usd : 1);
 
 function assumptions(threads: Replayed[], { prices, judge }: Settings): string[] {
@@ -31,6 +32,11 @@ function assumptions(threads: Replayed[], { prices, judge }: Settings): string[]
     recorded
       ? "Where a log has usage, sizes are in the provider's own tokens, and the prompt cache misses where it did."
       : "Where a file has no usage, sizes are the gateway's estimates, and the prompt cache never expires.",
+  );
+  const typed = threads.map(({ format }) =>
+    format === "request" || format === "messages"
+      ? "A request or a list of messages has no record of what was typed. There, a message that the gateway takes for the client's is not counted."
+      : "In a client's log, messages are counted from the log's own record of what was typed.",
   );
   const fixed = threads.map((thread) => thread.fixed_tokens).sort((a, b) => a - b);
   const fixedRange = new Set([fixed[0] ?? 0, fixed.at(-1) ?? 0]);
@@ -48,6 +54,7 @@ function assumptions(threads: Replayed[], { prices, judge }: Settings): string[]
     `Names: identifiers, file names and hashes from before a swap that a tool call uses within ${LOOKAHEAD_REPLIES} replies, ` +
       "before they are shown again. A name that survives need not keep its meaning.",
     `Messages: those typed by the user, under ${SHORT_MESSAGE} characters, that are there verbatim, counted at every swap.`,
+    ...new Set(typed),
     `Edits: those within ${EDIT_REPLIES} replies that quote lines from before a swap, not shown since. Ready if all are in context.`,
   ];
 }
@@ -102,19 +109,19 @@ function row(name: string, figures: Figures): Record<string, Cell> {
     names: share(figures.names),
     messages: share(figures.user_messages),
     edits: share(figures.edits),
+    ready: figures.edits.of === 0 ? null : outOf(figures.edits),
     ...(figures.answers && { answers: share(figures.answers) }),
   };
 }
 
 function outcome({ total }: Report): string {
   if (total.compactions === 0) return "No thread was folded. Try a lower --trigger.";
-  const of = (tally: Tally): string => `${count(tally.kept)} of ${count(tally.of)}`;
   return [
     `The client's default costs ${total.cost_ratio.toFixed(2)} times as much, with ${total.baseline_compactions} compactions against ${total.compactions}.`,
-    `Retained: ${of(total.names)} needed names and ${of(total.user_messages)} user messages.`,
-    `Edits ready, with the text that they replace in context: ${of(total.edits)}.`,
+    `Retained: ${outOf(total.names)} needed names and ${outOf(total.user_messages)} user messages.`,
+    `Edits ready, with the text that they replace in context: ${outOf(total.edits)}.`,
     `Charged for reading again: ${count(total.rereads)} requests with Foldgate, and ${count(total.baseline_rereads)} without.`,
-    ...(total.answers ? [`Right answers about folded facts: ${of(total.answers)}.`] : []),
+    ...(total.answers ? [`Right answers about folded facts: ${outOf(total.answers)}.`] : []),
   ].join("\n");
 }
 

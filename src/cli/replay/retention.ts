@@ -15,6 +15,16 @@ export interface Tally {
   of: number;
 }
 
+export interface RecordedView extends View {
+  /** What a person typed in the item, where the log has a record of that. */
+  typed?: string[];
+}
+
+/** Without a record the gateway's own reading has to serve, and a message that it takes for the client's goes uncounted. */
+function typedIn({ typed, role, parts }: RecordedView): string[] {
+  return typed ?? parts.flatMap((part) => (role === "user" && part.type === "text" ? [part.text] : []));
+}
+
 export function textOf(view: View): string {
   return passagesOf(view)
     .map((passage) => passage.text)
@@ -31,7 +41,7 @@ export class Retention {
   readonly names: Tally = { kept: 0, of: 0 };
   readonly messages: Tally = { kept: 0, of: 0 };
   readonly edits: Tally = { kept: 0, of: 0 };
-  readonly #views: View[];
+  readonly #views: RecordedView[];
   readonly #before = new Set<string>();
   readonly #typed: string[] = [];
   readonly #seen: string[] = [];
@@ -39,7 +49,7 @@ export class Retention {
   #read = 0;
 
   /** `views` is the whole thread. */
-  constructor(views: View[]) {
+  constructor(views: RecordedView[]) {
     this.#views = views.map((view) => ({ ...view, parts: view.parts.filter((part) => part.type !== "reasoning") }));
   }
 
@@ -48,9 +58,7 @@ export class Retention {
     for (const view of this.#views.slice(this.#read, at)) {
       this.#seen.push(readable(textOf(view)));
       for (const name of this.#namesOf(view)) this.#before.add(name);
-      for (const part of view.role === "user" ? view.parts : []) {
-        if (part.type === "text" && part.text.length < SHORT_MESSAGE) this.#typed.push(part.text.trim());
-      }
+      for (const text of typedIn(view)) if (text.length < SHORT_MESSAGE && text.trim()) this.#typed.push(text.trim());
     }
     this.#read = at;
     const held = names(context);

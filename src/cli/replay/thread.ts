@@ -1,4 +1,5 @@
 // A recording as the gateway would read it, with its sizes.
+import type { Json } from "../../base/json.ts";
 import { type Facts, leadLength } from "../../compaction/decide/outline.ts";
 import { estimateTokens } from "../../compaction/tokens.ts";
 import type { View } from "../../compaction/view.ts";
@@ -8,11 +9,12 @@ import { type Calibration, calibrate, type Reading } from "../logs/calibration.t
 import type { Recording } from "../logs/recording.ts";
 import { viewsOf } from "../logs/views.ts";
 import { type Sized, sizeRequests, total } from "./requests.ts";
+import type { RecordedView } from "./retention.ts";
 
 export interface Thread {
   /** The leading system prompt, and the items after it. */
   lead: View[];
-  views: View[];
+  views: RecordedView[];
   history: Facts[];
   /** What the gateway would estimate for system prompt and tools. */
   estimatedFixed: number;
@@ -30,12 +32,14 @@ function withFixed({ readings, scale, fixed }: Calibration, least: number): Cali
 
 /** `least` is what the system prompt and the tools count for at least, and `assumed` its default without usage. */
 export function readThread(recording: Recording, assumed: number, least?: number): Thread {
-  const { whole, request, usage } = recording;
+  const { whole, request, usage, typed } = recording;
   const scope = { dialect: DIALECTS[recording.dialect], salt: "" };
   const allViews = viewsOf(recording, whole);
   const items = whole.map((value) => ({ facts: factsOf(scope, value, JSON.stringify(value).length) }));
   const lead = leadLength(items);
-  const views = allViews.slice(lead);
+  const views = allViews
+    .map((view, at): RecordedView => (typed ? { ...view, typed: typed.get(whole[at] as Json) ?? [] } : view))
+    .slice(lead);
   // Nothing is looked up here, so digests would only slow each outline down.
   const history = items.slice(lead).map(({ facts }): Facts => ({ ...facts, digest: "" }));
   const estimates = items.map(({ facts }) => facts.tokens);
