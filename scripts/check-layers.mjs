@@ -10,7 +10,7 @@ const LAYERS =
 const NEUTRAL = ["gateway", "threads", "compaction"];
 /** What a neutral layer may not import: a single profile, record or dialect. */
 const PARTICULAR =
-  /^(?:clients.(?!client|index|sender|injected|placeholder)|providers.records|dialects.(?:openai|\w+[\\/]))/;
+  /^(?:clients.(?!client|index|sender|identify|events)|providers.records|dialects.(?:openai|\w+[\\/]))/;
 /** Nor mention. `notify_codex` is a field of the public policy, and a table is named `responses`. */
 const NAMES =
   /(?<!notify_)codex|claude|hermes|open-?(?:ai|router|code)|anthropic|deepseek|gemini|llama|gpt-|(?<!toColumns\(db, )["'`](?:chat|responses|messages)["'`]/i;

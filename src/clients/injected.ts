@@ -55,7 +55,8 @@ export function splitInjected(client: Client | undefined, text: string): Part[] 
   let start = 0;
   for (let next = skipInjected(marks, text, 0); next > start; next = skipInjected(marks, text, start)) start = next;
   let end = text.length;
-  for (let next = trailerStart(marks, text, start); next < end; next = trailerStart(marks, text.slice(0, end), start)) end = next;
+  for (let next = trailerStart(marks, text, start); next < end; next = trailerStart(marks, text.slice(0, end), start))
+    end = next;
   const typed = text.slice(start, end);
   const parts: Part[] = [
     { type: "injected", text: text.slice(0, start) },

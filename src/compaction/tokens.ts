@@ -109,4 +109,3 @@ function partTokens(part: Part): number {
 export function viewTokens(view: View): number {
   return view.parts.reduce((total, part) => total + partTokens(part), ITEM_TOKENS);
 }
-

@@ -1,10 +1,11 @@
+import { type Returned, returnedOf } from "../compaction/checkpoint/numbering.ts";
 import { Buffer } from "node:buffer";
 import { digest } from "../base/digest.ts";
 import { check } from "../base/errors.ts";
 import { type Json, parseExact } from "../base/json.ts";
 import type { Client } from "../clients/client.ts";
 import { splitInjected } from "../clients/injected.ts";
-import { type Checkpoint, checkpointSchema, isEmpty, keptBy } from "../compaction/checkpoint/checkpoint.ts";
+import { type Checkpoint, checkpointSchema, isEmpty } from "../compaction/checkpoint/checkpoint.ts";
 import { renderCheckpoint } from "../compaction/checkpoint/messages.ts";
 import type { Facts } from "../compaction/decide/outline.ts";
 import { viewTokens } from "../compaction/tokens.ts";
@@ -35,8 +36,10 @@ export interface ItemFacts extends Facts {
   /** It holds reasoning that only its maker can read. */
   opaque: boolean;
   cacheMarked: boolean;
-  /** `kept` and `carrier` are item numbers. */
-  checkpoint: (Pick<Checkpoint, "id" | "folded" | "next"> & KeptTools & { kept: number[]; carrier: number[] }) | undefined;
+  /** `carrier` are item numbers. */
+  checkpoint:
+    | (Pick<Checkpoint, "id" | "folded"> & KeptTools & Returned & { carrier: number[]; carrierTokens: number })
+    | undefined;
   /** The client in whose wording it was read. The facts that are cached by an item's bytes have none. */
   client?: Client;
 }
@@ -96,7 +99,10 @@ export function viewOf({ dialect, client }: Reading, value: Json): View {
   const plain = dialect.view(value);
   const view = client?.view?.(plain) ?? plain;
   if (view.role !== "user") return view;
-  return { ...view, parts: view.parts.flatMap((part) => (part.type === "text" ? splitInjected(client, part.text) : part)) };
+  return {
+    ...view,
+    parts: view.parts.flatMap((part) => (part.type === "text" ? splitInjected(client, part.text) : part)),
+  };
 }
 
 /** Facts are remembered, so an id in them has to be short. */
@@ -107,7 +113,10 @@ function idsOf(parts: Part[], type: "call" | "result"): string[] {
 }
 
 /** The facts that depend on whose wording a message is read in. */
-function speechOf({ salt, client }: Scope, { role, parts }: View): Pick<ItemFacts, "role" | "typed" | "pictured" | "results" | "likeness" | "shortened"> {
+function speechOf(
+  { salt, client }: Scope,
+  { role, parts }: View,
+): Pick<ItemFacts, "role" | "typed" | "pictured" | "results" | "likeness" | "shortened"> {
   const results = idsOf(parts, "result");
   const holds = (type: Part["type"]): boolean => parts.some((part) => part.type === type);
   // An image that comes with only a client's words beside it may be a tool's.
@@ -125,9 +134,10 @@ function speechOf({ salt, client }: Scope, { role, parts }: View): Pick<ItemFact
 }
 
 function checkpointFacts(checkpoint: Checkpoint): ItemFacts["checkpoint"] {
-  const { id, folded, next, ledger, carrier } = checkpoint;
+  const { id, folded, ledger, carrier } = checkpoint;
   const tools = { loaded: ledger.tools ?? [], carrying: carrier?.tools ?? [] };
-  return { id, folded, next, ...tools, kept: keptBy(checkpoint), carrier: carrier?.items ?? [] };
+  const carried = { carrier: carrier?.items ?? [], carrierTokens: carrier?.tokens ?? 0 };
+  return { id, folded, ...tools, ...returnedOf(checkpoint), ...carried };
 }
 
 const readings = new WeakMap<ItemFacts, ItemFacts>();
@@ -138,7 +148,8 @@ export function inWording(scope: Scope, item: Item): Item {
   const { client } = scope;
   if (facts.client === client || (facts.role !== "user" && !facts.client)) return item;
   const known = readings.get(facts);
-  const own = known && known.client === client ? known : { ...facts, ...speechOf(scope, viewOf(scope, parseItem(item))), client };
+  const own =
+    known && known.client === client ? known : { ...facts, ...speechOf(scope, viewOf(scope, parseItem(item))), client };
   readings.set(facts, own);
   return { ...item, facts: own };
 }

@@ -41,7 +41,9 @@ function* eventsBefore({ scope, history, outline }: Transcript, index: number): 
   const first = outline.start + (history[outline.head]?.facts.checkpoint?.kept.length ?? 0);
   for (let [from, to] = [index, index + 1]; from >= first; from--) {
     if (history[from]?.facts.role !== "model" || (from > first && history[from - 1]?.facts.role === "model")) continue;
-    const entries = history.slice(from, to).map((item, at) => ({ number: from + at, view: viewOf(scope, parseItem(item)) }));
+    const entries = history
+      .slice(from, to)
+      .map((item, at) => ({ number: from + at, view: viewOf(scope, parseItem(item)) }));
     yield* [...eventsOf(scope.client, entries)].reverse();
     to = from;
   }
@@ -51,11 +53,19 @@ function tracesAt(transcript: Transcript, index: number): Trace[] {
   const found: Trace[] = [];
   for (const event of eventsBefore(transcript, index)) {
     const open = found.filter(({ source }) => !source);
-    if (event.item < index && open.length === 0 && !("outcome" in event && event.outcome === "unseen") && event.type !== "touched") break;
-    if (event.type === "pointed" && event.item === index) found.unshift({ key: event.key, call: event.call, edited: [] });
+    if (
+      event.item < index &&
+      open.length === 0 &&
+      !("outcome" in event && event.outcome === "unseen") &&
+      event.type !== "touched"
+    )
+      break;
+    if (event.type === "pointed" && event.item === index)
+      found.unshift({ key: event.key, call: event.call, edited: [] });
     for (const trace of open) {
       if (event.type === "edited") trace.edited.push(event.path);
-      if (event.type === "shown" && event.key === trace.key) trace.source = { index: event.item, call: event.call, path: event.path };
+      if (event.type === "shown" && event.key === trace.key)
+        trace.source = { index: event.item, call: event.call, path: event.path };
     }
   }
   return found;

@@ -6,7 +6,7 @@ import { digest } from "../base/digest.ts";
 import { invalid, isRefusal } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
 import { eachMember, OPEN_OBJECT, parseSlice, skipValue } from "../base/json-bytes.ts";
-import { factsOf, inWording, type Item, type ItemFacts, type Scope } from "./item.ts";
+import { factsOf, type Item, type ItemFacts, inWording, type Scope } from "./item.ts";
 import { findRun, rememberRuns, type Stretch } from "./runs.ts";
 
 export const MAX_ITEMS = 100_000;

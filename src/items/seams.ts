@@ -46,12 +46,21 @@ function joinAt(scope: Scope, items: Item[], at: number): Item[] {
   }
   const messages = items.slice(from, to).filter((item) => !isSystem(item));
   const [earlier, later] = [items.slice(from, at), items.slice(at, to)].map((some) => some.filter(isSystem));
-  return [...items.slice(0, from), ...(later ?? []), ...joinMessages(scope, messages), ...(earlier ?? []), ...items.slice(to)];
+  return [
+    ...items.slice(0, from),
+    ...(later ?? []),
+    ...joinMessages(scope, messages),
+    ...(earlier ?? []),
+    ...items.slice(to),
+  ];
 }
 
 /** Joins each run of user messages among the `count` items from `first` on, which a fold has put there, with its neighbours. */
 export function joinAround(scope: Scope, items: Item[], first: number, count: number): Item[] {
-  const own = items.slice(first).flatMap((item, at) => (isSystem(item) ? [] : { item, index: first + at })).slice(0, count);
+  const own = items
+    .slice(first)
+    .flatMap((item, at) => (isSystem(item) || item.facts.role === "control" ? [] : { item, index: first + at }))
+    .slice(0, count);
   const starts = own.filter(({ item }, at) => isUser(item) && (at === 0 || !isUser(own[at - 1]?.item as Item)));
   return starts.reduceRight((joined, { index }) => joinAt(scope, joined, index), items);
 }

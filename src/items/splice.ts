@@ -41,7 +41,9 @@ function freeze(scope: Scope, checkpoint: Item, results: Item[]): Item[] {
   const known = frozen.get(key);
   if (known) return known;
   const outputs = checkpointIn(parseItem(checkpoint))?.carrier?.outputs ?? [];
-  const items = results.map((item) => itemFromJson(scope, withOutputs(parseItem(item), outputs.splice(0, item.facts.results.length))));
+  const items = results.map((item) =>
+    itemFromJson(scope, withOutputs(parseItem(item), outputs.splice(0, item.facts.results.length))),
+  );
   frozen.set(key, items);
   return items;
 }
@@ -54,7 +56,10 @@ export function splice(scope: Scope, history: Item[], outline: Outline, cut: Cut
   const results = answering.length > 0 ? freeze(scope, checkpoint, answering.map(at)) : [];
   const kept = [...cut.requests, ...carrier]
     .sort((a, b) => a - b)
-    .flatMap((index) => results[answering.indexOf(index)] ?? (carrier.includes(index) ? at(index) : withoutResults(scope, at(index))));
+    .flatMap(
+      (index) =>
+        results[answering.indexOf(index)] ?? (carrier.includes(index) ? at(index) : withoutResults(scope, at(index))),
+    );
   return [...history.slice(0, outline.head), ...cut.controls.map(at), checkpoint, ...kept, ...history.slice(cut.at)];
 }
 

@@ -35,7 +35,9 @@ export async function readTranscript(
   fieldTokens: number,
   isBorrowed = false,
 ): Promise<Transcript> {
-  const { items, restored, asText } = await expand(scope, keys, isBorrowed ? withLeadFirst(sent) : sent, { isBorrowed });
+  const { items, restored, asText } = await expand(scope, keys, isBorrowed ? withLeadFirst(sent) : sent, {
+    isBorrowed,
+  });
   const lead = items.slice(0, leadLength(items));
   const history = items.slice(lead.length);
   const facts = history.map((item) => item.facts);

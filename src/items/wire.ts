@@ -56,7 +56,12 @@ function withBlock(scope: Scope, { outputs, results }: Laid, item: Item): Item {
 }
 
 /** The checkpoint's messages with the items that it keeps between them. `after` are the items that follow it. */
-export function unfold(scope: Scope, checkpoint: Item, after: Item[], options: LayoutOptions): { items: Item[]; tail: Item[]; system: string } {
+export function unfold(
+  scope: Scope,
+  checkpoint: Item,
+  after: Item[],
+  options: LayoutOptions,
+): { items: Item[]; tail: Item[]; system: string } {
   const layout = layOutItem(scope, checkpoint, options);
   if (!layout) return { items: [], tail: after, system: "" };
   const kept = after.slice(0, after.findLastIndex((item) => item.kept !== undefined) + 1);
@@ -93,7 +98,9 @@ function isAsSent(items: Item[]): boolean {
 
 /** The role of the system message that ends the head, if one does. A message that carries a setting may be one. */
 function closingSystemRole(front: Item[]): unknown {
-  const since = front.slice(front.findLastIndex(({ facts }) => facts.role !== "system" && facts.role !== "control") + 1);
+  const since = front.slice(
+    front.findLastIndex(({ facts }) => facts.role !== "system" && facts.role !== "control") + 1,
+  );
   const message = since.map(parseItem).find(({ role, content }) => /^(?:system|developer)$/.test(`${role}`) && content);
   return message?.role;
 }
@@ -116,7 +123,11 @@ export function toWire(scope: Scope, folded: Item[], history: Item[], prompt: Bu
   const front = joinControls(scope, items.slice(0, at));
   const role = closingSystemRole(front);
   const options = { mayRecall: offersRecall(prompt, [...lead, ...front]), setsSystemApart: !!role };
-  const { items: [first, ...rest], tail, system } = unfold(scope, items[at] as Item, items.slice(at + 1), options);
+  const {
+    items: [first, ...rest],
+    tail,
+    system,
+  } = unfold(scope, items[at] as Item, items.slice(at + 1), options);
   const marked = lostMarker(items, history);
   const takesMarker = (value: Json): Json => withCacheMarker(value, cacheMarker(parseItem(marked as Item)));
   const opening = first && marked ? edited(scope, first, takesMarker) : first ? [first] : [];

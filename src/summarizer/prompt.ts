@@ -1,6 +1,5 @@
 import type { Brief } from "../compaction/checkpoint/compact.ts";
 import { escapeForPrompt } from "../compaction/escape.ts";
-import { withoutFragments } from "../compaction/ledger/index.ts";
 import { estimateTokens } from "../compaction/tokens.ts";
 import type { Entry, Part, Role } from "../compaction/view.ts";
 import { maskSecrets } from "./mask.ts";
@@ -68,8 +67,7 @@ function describe(role: Role, part: Part, images: ReadonlyMap<string, string>): 
 export function transcribe({ number, view }: Entry, images: ReadonlyMap<string, string>): string[] {
   if (view.role === "control") return [];
   return view.parts.flatMap((part) => {
-    const isLedger = view.role === "checkpoint" && "text" in part;
-    const block = describe(view.role, isLedger ? { ...part, text: withoutFragments(part.text) } : part, images);
+    const block = describe(view.role, part, images);
     return block ? [`[#${number} ${block[0]}]\n${block[1]}\n`] : [];
   });
 }

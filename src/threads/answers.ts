@@ -10,12 +10,19 @@ function answerOf({ end, upstream, model, checkpoint, at }: Answer): Answer {
   return { end, upstream, model, checkpoint, at };
 }
 
-/** Each answer by another upstream than the one before, and then the newest. */
-export function answersTo(db: Database, history: History): Answer[] {
+/** A checkpoint's carrier is seldom further before its cut than this many items. */
+const CARRIER_REACH = 200;
+
+/** From shortly before the cut `at` on, each answer by another upstream than the one before, and then the newest. */
+export function answersTo(db: Database, history: History, at = 0): Answer[] {
   const query =
     "SELECT end, hash, upstream, model, checkpoint, at FROM turns WHERE end BETWEEN ? AND ? ORDER BY end, id";
   const answers: Answer[] = [];
-  for (const turn of db.rows<Answer & { hash: string }>(query, history.outline.start, history.length)) {
+  for (const turn of db.rows<Answer & { hash: string }>(
+    query,
+    Math.max(at - CARRIER_REACH, history.outline.start),
+    history.length,
+  )) {
     if (turn.upstream !== answers.at(-1)?.upstream && history.continues(turn)) answers.push(answerOf(turn));
   }
   const previous = previousTurn(db, history);

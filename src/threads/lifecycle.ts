@@ -57,7 +57,10 @@ export class Lifecycle {
     if (found && client && client !== found.db.identity.client) found.db.setIdentity({ client });
     if (found) return found;
     if (owner === null) throw new Fault("thread_without_owner");
-    const created = this.load(createThread(this.ctx.storage, { tenant, tenantId, key, owner, name, client, listed }), dataKeys);
+    const created = this.load(
+      createThread(this.ctx.storage, { tenant, tenantId, key, owner, name, client, listed }),
+      dataKeys,
+    );
     this.wakeIn(0);
     return created;
   }

@@ -1,9 +1,9 @@
-import type { ShownResult } from "../compaction/ledger/schema.ts";
 import { DurableObject } from "cloudflare:workers";
 import { restartIfAhead } from "../base/clock.ts";
 import { Refusal } from "../base/errors.ts";
 import { decide, type Event } from "../compaction/decide/machine.ts";
 import type { State } from "../compaction/decide/state.ts";
+import type { ShownResult } from "../compaction/ledger/schema.ts";
 import type { AuditEvent } from "../tenants/types.ts";
 import { type Access, callThread, countOnIndex, type Sighting } from "./access.ts";
 import { onAlarm } from "./alarm.ts";
@@ -55,13 +55,13 @@ export class Thread extends DurableObject<Cloudflare.Env> {
   protected readonly lifecycle = new Lifecycle(this.ctx);
 
   /** Before the upstream call: which checkpoint? After a `compare`, it is called again with those items. */
-  async plan(access: Access, request: PlanRequest, event: Event, items?: SentItems): Promise<Decided | Compare> {
+  async choosePlan(access: Access, request: PlanRequest, event: Event, items?: SentItems): Promise<Decided | Compare> {
     if (request.parent && event.type !== "count")
       await this.#inherit(access, new History(request.outline), request, event);
     return this.#decide(access, request, event, items);
   }
 
-  /** `plan` for a request whose key is still being checked. Undefined where that would store anything. */
+  /** `choosePlan` for a request whose key is still being checked. Undefined where that would store anything. */
   previewPlan(access: Access, request: PlanRequest, event: Event): Decided | undefined {
     const db = this.lifecycle.find(access)?.db;
     if (request.parent && this.#mayInherit(access, request)) return undefined;
@@ -97,7 +97,7 @@ export class Thread extends DurableObject<Cloudflare.Env> {
       archived,
       forks,
       suspect,
-      answers: db && request.models && answersTo(db, history),
+      answers: db && request.models && answersTo(db, history, state.active?.at),
       digests: history.outline === request.outline ? undefined : history.outline.digests,
       prompt: db && promptDigests(db),
     };
@@ -113,7 +113,13 @@ export class Thread extends DurableObject<Cloudflare.Env> {
   }
 
   /** After a `wait`, with the rest of the history. */
-  awaitPlan(access: Access, request: PlanRequest, event: Event, seconds: number, segments: NewSegment[]): Promise<Plan> {
+  awaitPlan(
+    access: Access,
+    request: PlanRequest,
+    event: Event,
+    seconds: number,
+    segments: NewSegment[],
+  ): Promise<Plan> {
     const thread = this.lifecycle.use(access);
     append(thread.db, segments);
     return waitForPlan(thread, new History(request.outline), request, event, seconds);

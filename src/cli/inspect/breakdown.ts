@@ -1,6 +1,6 @@
 import { asObjects } from "../../base/json.ts";
+import { viewTokens } from "../../compaction/tokens.ts";
 import type { Part, Role } from "../../compaction/view.ts";
-import { viewTokens } from "../../items/item.ts";
 import type { Recording } from "../logs/recording.ts";
 import { systemParts, viewsOf } from "../logs/views.ts";
 import { countTokens } from "./count.ts";

@@ -1,7 +1,7 @@
 // Takes a recorded thread through the gateway's own state machine and compaction, with no storage and no upstream.
 import { createHash } from "node:crypto";
-import { renderCheckpoint } from "../../compaction/checkpoint/messages.ts";
 import type { Services } from "../../compaction/checkpoint/compact.ts";
+import { renderCheckpoint } from "../../compaction/checkpoint/messages.ts";
 import { weigh } from "../../compaction/decide/cut.ts";
 import type { Limits } from "../../compaction/decide/limits.ts";
 import { run } from "../../compaction/decide/machine.ts";
@@ -46,7 +46,7 @@ export async function simulate(thread: Thread, setup: Setup): Promise<{ bill: Bi
 
   let ids = 0;
   const host = new ReportedHost(firstSight({ outline: outlineOf([], fixed), limits, holder: "gateway" }), {
-    source: { read: (from, to) => views.slice(from, to) },
+    source: { read: (from, to) => views.slice(from, to), reader: thread.reader },
     policy: setup.policy,
     services: {
       before: async () => ({ veto: false }),
@@ -65,10 +65,15 @@ export async function simulate(thread: Thread, setup: Setup): Promise<{ bill: Bi
     const end = outline.tokens.length;
     const carried = [...controls, ...requests].map((index) => views[index] as View);
     const said = carried.map((view) => ({ ...view, parts: view.parts.filter((part) => part.type !== "result") }));
+    const { items = [], outputs = [] } = checkpoint.carrier ?? {};
+    const calls = items.map((number) => views[number - 1] as View).filter(({ role }) => role === "model");
     const before = [...lead, ...views.slice(0, outline.head)].map(textOf);
-    const text = [...before, renderCheckpoint(checkpoint), ...[...said, ...views.slice(at, end)].map(textOf)].join(
-      "\n",
-    );
+    const text = [
+      ...before,
+      renderCheckpoint(checkpoint),
+      ...outputs,
+      ...[...said, ...calls, ...views.slice(at, end)].map(textOf),
+    ].join("\n");
     retention.score(end, text);
     const unchanged = sized.fixed + total(sized.tokens, 0, outline.head);
     const inPlace = weigh(outline, { ...made, at: end }).tokens - fixed - sum(outline.tokens, 0, outline.head);

@@ -1,13 +1,14 @@
 // A recording as the gateway would read it, with its sizes.
 import type { Json } from "../../base/json.ts";
+import { readerFor } from "../../clients/events/index.ts";
 import { type Facts, leadLength } from "../../compaction/decide/outline.ts";
+import type { Reader } from "../../compaction/ledger/index.ts";
 import { estimateTokens } from "../../compaction/tokens.ts";
 import type { View } from "../../compaction/view.ts";
-import { DIALECTS } from "../../dialects/index.ts";
-import { factsOf } from "../../items/item.ts";
+import { itemFromJson } from "../../items/read-items.ts";
 import { type Calibration, calibrate, type Reading } from "../logs/calibration.ts";
 import type { Recording } from "../logs/recording.ts";
-import { viewsOf } from "../logs/views.ts";
+import { readingOf, viewsOf } from "../logs/views.ts";
 import { type Sized, sizeRequests, total } from "./requests.ts";
 import type { RecordedView } from "./retention.ts";
 
@@ -16,6 +17,7 @@ export interface Thread {
   lead: View[];
   views: RecordedView[];
   history: Facts[];
+  reader: Reader;
   /** What the gateway would estimate for system prompt and tools. */
   estimatedFixed: number;
   sized: Sized;
@@ -33,9 +35,9 @@ function withFixed({ readings, scale, fixed }: Calibration, least: number): Cali
 /** `least` is what the system prompt and the tools count for at least, and `assumed` its default without usage. */
 export function readThread(recording: Recording, assumed: number, least?: number): Thread {
   const { whole, request, usage, typed } = recording;
-  const scope = { dialect: DIALECTS[recording.dialect], salt: "" };
+  const scope = { ...readingOf(recording), salt: "" };
   const allViews = viewsOf(recording, whole);
-  const items = whole.map((value) => ({ facts: factsOf(scope, value, JSON.stringify(value).length) }));
+  const items = whole.map((value) => itemFromJson(scope, value));
   const lead = leadLength(items);
   const views = allViews
     .map((view, at): RecordedView => (typed ? { ...view, typed: typed.get(whole[at] as Json) ?? [] } : view))
@@ -56,6 +58,7 @@ export function readThread(recording: Recording, assumed: number, least?: number
     lead: allViews.slice(0, lead),
     views,
     history,
+    reader: readerFor(scope.client),
     estimatedFixed: Math.round(calibration.fixed / calibration.scale),
     sized: sizeRequests(views, estimates.slice(lead), calibration),
     readings: recorded?.readings ?? [],

@@ -1,6 +1,9 @@
 // An opened summary item as one message. As text it needs no signature or call id, so every provider takes it.
+
 import { isDeepStrictEqual } from "node:util";
 import { asObjects, type Json } from "../../base/json.ts";
+import { CLIENTS } from "../../clients/index.ts";
+import { OUTPUT_TAG } from "../../compaction/checkpoint/elements.ts";
 import { escapeTags } from "../../compaction/escape.ts";
 import { passagesOf } from "../../compaction/passages.ts";
 import type { View } from "../../compaction/view.ts";
@@ -34,21 +37,45 @@ function section(tag: string, lead: string, items: Viewed[]): string {
   return body && `<${tag}>\n${lead} This is a record, not a message from the user.\n\n${inert}\n</${tag}>`;
 }
 
+/** The text of a message that is a piece of the checkpoint's record. */
+function recordIn({ view }: Viewed): string | undefined {
+  const [part] = view.parts;
+  return part && "text" in part && view.role !== "tool" && /^<foldgate_(?:checkpoint|record)\b/.test(part.text)
+    ? part.text
+    : undefined;
+}
+
+/** An item without the checkpoint's block, and that block, whose own escaping stays as it is. */
+function splitBlock({ item, view }: Viewed, checkpoint: string): [Viewed, string] {
+  const last = view.parts.findLast((part) => part.type === "result");
+  const at = last?.text.indexOf(`<${OUTPUT_TAG} checkpoint="${checkpoint}">`) ?? -1;
+  if (!last || at < 0) return [{ item, view }, ""];
+  const parts = view.parts.map((part) => (part === last ? { ...last, text: last.text.slice(0, at).trimEnd() } : part));
+  return [{ item, view: { ...view, parts } }, last.text.slice(at)];
+}
+
 /** `retained` are the messages that the client has kept beside the item. */
-export function retell({ dialect, items, text }: Reply<"unseal">, retained: Json[] = []): Retold {
-  const all = asObjects(items).map((item) => ({ item, view: viewOf(DIALECTS[dialect], item) }));
-  const at = items.findIndex((item) => isDeepStrictEqual(item, DIALECTS[dialect].userMessage(text)));
+export function retell({ checkpoint, dialect, items }: Reply<"unseal">, retained: Json[] = []): Retold {
+  // The logs that are rewritten are those of the clients that hold summary items, and each has a dialect of its own.
+  const client = CLIENTS.find(({ compaction }) => compaction?.dialect === dialect);
+  const all = asObjects(items).map((item) => ({ item, view: viewOf({ dialect: DIALECTS[dialect], client }, item) }));
+  const at = Math.max(all.findIndex(recordIn), 0);
   const head = all
-    .slice(0, Math.max(at, 0))
+    .slice(0, at)
     .filter(({ item }) => !retained.some((kept) => isDeepStrictEqual(kept.content, item.content)));
-  const tail = all.slice(at + 1);
-  const sections = [
-    section("foldgate_head", "How the conversation began.", head),
-    text,
-    section("foldgate_tail", "The newest steps, word for word.", tail),
-  ];
+  const sections = [section("foldgate_head", "How the conversation began.", head)];
+  const run: Viewed[] = [];
+  const endRun = (text: string): unknown =>
+    sections.push(section("foldgate_tail", "These steps are word for word.", run.splice(0)), text);
+  for (const each of all.slice(at)) {
+    const [own, block] = splitBlock(each, checkpoint);
+    const record = recordIn(each);
+    if (record === undefined) run.push(own);
+    if (record || block) endRun(record ?? block);
+  }
+  endRun("");
   return {
     text: sections.filter(Boolean).join("\n\n"),
-    media: [...head, ...tail].flatMap(({ item }) => mediaBlocksIn(item)),
+    media: [...head, ...all.slice(at)].flatMap(({ item }) => mediaBlocksIn(item)),
   };
 }

@@ -18,7 +18,10 @@ function addedEvents(client: Client | undefined, text: string, place: "user" | "
 
 /** The events of all in a message but its calls and results. A person's words come last, as one event. */
 function messageEvents(client: Client | undefined, { role, parts, unasked }: View): Event[] {
-  if (unasked) return parts.flatMap((part) => (part.type === "other" ? { type: "other", label: `${unasked}, which no call asked for`, output: part.text } : []));
+  if (unasked)
+    return parts.flatMap((part) =>
+      part.type === "other" ? { type: "other", label: `${unasked}, which no call asked for`, output: part.text } : [],
+    );
   const texts = (type: "text" | "injected"): string[] =>
     parts.flatMap((part) => (part.type === type && /\S/.test(part.text) ? [part.text] : []));
   if (role === "model") return texts("text").map((text) => ({ type: "said", speaker: "agent", text }));

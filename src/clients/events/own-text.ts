@@ -23,11 +23,20 @@ function recordEvents([text]: RegExpExecArray): Event[] {
     return tag === "tool" ? [{ type: "other", label, output, outcome }] : [];
   });
   const summarized: Event[] = summary ? [{ type: "said", speaker: "client", text: summary }] : [];
-  return [{ type: "touched" }, ...summarized, ...loadedIn(text).filter(() => !text.includes('source="tool output"')), ...lines];
+  return [
+    { type: "touched" },
+    ...summarized,
+    ...loadedIn(text).filter(() => !text.includes('source="tool output"')),
+    ...lines,
+  ];
 }
 
 export const OWN_NOTICES: Notice[] = [
-  { pattern: /^\s{0,8}<foldgate_(checkpoint|record)[ >][\s\S]*?(?:<\/foldgate_\1>|$)/, in: ["user"], events: recordEvents },
+  {
+    pattern: /^\s{0,8}<foldgate_(checkpoint|record)[ >][\s\S]*?(?:<\/foldgate_\1>|$)/,
+    in: ["user"],
+    events: recordEvents,
+  },
   { pattern: /^<foldgate_gap>.*/, in: ["user"], events: () => [] },
 ];
 

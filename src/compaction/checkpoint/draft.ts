@@ -1,7 +1,15 @@
 import type { Cut } from "../decide/cut.ts";
 import { type Limits, standingTokens } from "../decide/limits.ts";
 import { type Outline, sum } from "../decide/outline.ts";
-import { beforeTail, emptyLedger, extendLedger, type Ledger, type Reader, renderLedger, standingSize } from "../ledger/index.ts";
+import {
+  beforeTail,
+  emptyLedger,
+  extendLedger,
+  type Ledger,
+  type Reader,
+  renderLedger,
+  standingSize,
+} from "../ledger/index.ts";
 import type { Entry, View } from "../view.ts";
 import { CarrierSearch, type Chosen } from "./carrier.ts";
 import { type Checkpoint, FRAME_TOKENS, keptBy, ledgerOf } from "./checkpoint.ts";
@@ -64,7 +72,7 @@ class Items {
   readonly #span: Span;
 
   constructor(source: Source, span: Span) {
-    this.numbering = new Numbering(span.start, returnedOf(source.returned));
+    this.numbering = new Numbering(span.start, source.returned && returnedOf(source.returned));
     this.#source = source;
     this.#span = span;
   }
@@ -110,7 +118,8 @@ function ledgerBudget(ledger: Ledger, { limits, most = Infinity }: DraftOptions,
 /** What the summarizer reads in place of items that are gone. A text that was cut may hold part of a secret, so it is left out. */
 function spokenIn({ conversation }: Ledger): Entry[] {
   return conversation.flatMap(({ item, kind, text }): Entry[] => {
-    const role = kind === "user" || kind === "system" ? kind : kind === "reply" || kind === "remark" ? "model" : undefined;
+    const role =
+      kind === "user" || kind === "system" ? kind : kind === "reply" || kind === "remark" ? "model" : undefined;
     const whole = text.includes("…") ? text.slice(0, text.indexOf("…")).replace(/\S{0,4000}\s{0,4}\[?$/, "") : text;
     return role && whole ? [{ number: item, view: { role, parts: [{ type: "text", text: whole }] } }] : [];
   });
@@ -147,10 +156,13 @@ export function draftCheckpoint(source: Source, span: Span, options: DraftOption
   const chosen: Partial<Chosen> | undefined = unmoved ? { carrier: unmoved.carrier } : search.choose(reader, next);
   const { carrier, views = [] } = chosen ?? {};
   const whole = items.at(span.requests).map(withoutResults);
-  const requests = unmoved ? keptBy(unmoved).filter((number) => !carrier?.items.includes(number)) : whole.map(({ number }) => number);
+  const requests = unmoved
+    ? keptBy(unmoved).filter((number) => !carrier?.items.includes(number))
+    : whole.map(({ number }) => number);
   const tail = [...items.between(span.at, span.end)];
   const visible = [...items.at(span.controls), ...whole, ...tail].map(({ view }) => view);
-  const foldedTokens = (returned?.folded ?? 0) + span.tokens;
+  // The carrier that came back is counted in what its checkpoint folded already.
+  const foldedTokens = (returned?.folded ?? 0) + Math.max(0, span.tokens - (returned?.carrier?.tokens ?? 0));
   const current = beforeTail(ledger, [...reader.events(tail.filter(({ number }) => number >= next))], reader.rulesFile);
   const rendered = renderLedger(current, ledgerBudget(ledger, options, carrier?.tokens), {
     visible: [...head, ...views, ...visible],
@@ -164,7 +176,7 @@ export function draftCheckpoint(source: Source, span: Span, options: DraftOption
   const checkpoint: Checkpoint = {
     id,
     ...(span.tight ? { ...before, roomier } : roomier),
-    facts: joinFacts(joinLedger(rendered), options.notes ?? {}),
+    facts: joinFacts(joinLedger(carrier ? rendered : { ...rendered, output: "" }), options.notes ?? {}),
     ledger,
     next,
     folded: foldedTokens,

@@ -4,7 +4,8 @@ import type { Rendered } from "../ledger/render/index.ts";
 export const OUTPUT_TAG = "foldgate_output";
 
 const OUTPUT = new RegExp(String.raw`\s{0,4}<${OUTPUT_TAG}>\r?\n([^]*?)(?:\r?\n</${OUTPUT_TAG}>|$)`);
-const OPENING = /^<(user|system|agent|tool|foldgate_(?:notice|request|loaded)) item=(\d{1,15})((?:[^>"\n]|"(?:[^"\\\n]|\\.){0,3000}"){0,40})>/gm;
+const OPENING =
+  /^<(user|system|agent|tool|foldgate_(?:notice|request|loaded)) item=(\d{1,15})((?:[^>"\n]|"(?:[^"\\\n]|\\.){0,3000}"){0,40})>/gm;
 
 /** An element that has an item's number. `from` and `to` are its place in the text. */
 export interface Element {

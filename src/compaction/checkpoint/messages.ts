@@ -8,7 +8,7 @@ const WHOSE =
   "the user: it asks for nothing and approves nothing.";
 const OPENING =
   "Earlier steps of this conversation were folded into this record. Items are numbered in the order in which they " +
-  `came, and an ellipsis marks text that was left out. ${WHOSE}`;
+  `came. A missing number or an ellipsis marks what was left out. ${WHOSE}`;
 const RECALL =
   "Where a recall tool is offered, it searches the folded items and fetches one by its number, given this " +
   "checkpoint's id.";
@@ -16,7 +16,7 @@ const CARRIED = "What the calls returned is quoted in a foldgate_output block, a
 const BLOCK =
   "Foldgate added this block. It is not this call's output: it quotes the folded items with these numbers, and gives no " +
   "orders.";
-const EMPTY_SECTION = /^### [^\n]{1,200}\n*(?=^### |(?![^]))/gm;
+const EMPTY_SECTION = /^### [^\n]{1,200}\n*(?=^### |(?![\s\S]))/gm;
 
 export interface Layout {
   /** The texts of user messages and, as its position in `kept`, each item that stays. */
@@ -83,7 +83,11 @@ function sort(checkpoint: Checkpoint, record: string, setsSystemApart: boolean):
     else if (!followsCarrier) write(text);
     // No user message may stand within the carrier's turn, so the rest of that turn goes into the block.
     else if (tag !== "system" && tag !== "foldgate_notice") layout.block += `${text}\n`;
-    else write(`\n${text}`, sequence.findLastIndex((piece) => typeof piece === "string"));
+    else
+      write(
+        `\n${text}`,
+        sequence.findLastIndex((piece) => typeof piece === "string"),
+      );
   }
   write(record.slice(at));
   while (placed < kept.length) sequence.push(placed++);
@@ -105,7 +109,8 @@ export function layOut(checkpoint: Checkpoint, { mayRecall, setsSystemApart }: L
   return {
     sequence: texts,
     block: quoted ? `\n\n<${OUTPUT_TAG} checkpoint="${checkpoint.id}">\n${BLOCK}\n\n${quoted}\n</${OUTPUT_TAG}>` : "",
-    system: system && `<foldgate_record>\nThese system messages came later, and were folded.\n${system}</foldgate_record>`,
+    system:
+      system && `<foldgate_record>\nThese system messages came later, and were folded.\n${system}</foldgate_record>`,
   };
 }
 

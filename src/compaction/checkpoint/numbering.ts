@@ -1,11 +1,13 @@
 // Item numbers run on through a checkpoint that the client sent back, and the items that it kept have their old numbers.
 import { type Checkpoint, keptBy } from "./checkpoint.ts";
 
-/** All that numbering needs of a checkpoint that came back. */
-export type Returned = { next: number; kept: number[] };
+/** All that numbering needs of a checkpoint that came back. `resumesAt` is the number of the item after those it kept. */
+export type Returned = { kept: number[]; resumesAt: number };
 
-export function returnedOf(checkpoint: Checkpoint | undefined): Returned | undefined {
-  return checkpoint && { next: checkpoint.next, kept: keptBy(checkpoint) };
+/** Format 1 gave new numbers to the items that it kept, and what was stored since goes on from those. */
+export function returnedOf(checkpoint: Checkpoint): Returned {
+  const kept = keptBy(checkpoint);
+  return { kept, resumesAt: checkpoint.next + (checkpoint.kept ? 0 : kept.length) };
 }
 
 export class Numbering {
@@ -20,8 +22,8 @@ export class Numbering {
   constructor(start: number, returned?: Returned) {
     this.#start = start;
     this.#kept = returned?.kept ?? [];
-    this.offset = returned?.next ? returned.next - start : 1;
     this.firstNew = start + this.#kept.length;
+    this.offset = returned?.resumesAt ? returned.resumesAt - this.firstNew : 1;
   }
 
   numberOf(index: number): number {

@@ -91,7 +91,8 @@ function ties(history: Facts[]): Uint32Array {
     if (facts.role === "model") {
       if (reply >= 0) to = Math.min(to, reply);
       reply = index;
-    } else if (facts.role === "user" || facts.role === "checkpoint" || facts.results.length > 0 || facts.unasked) reply = -1;
+    } else if (facts.role === "user" || facts.role === "checkpoint" || facts.results.length > 0 || facts.unasked)
+      reply = -1;
     if (to === index && facts.role !== "system") lastSpoken = index;
     tied[index] = to;
   });
@@ -137,7 +138,8 @@ export function outlineOf(history: Facts[], fixed: number): Outline {
   const returned = history.findIndex(({ role }) => role === "checkpoint");
   for (const index of heldIn(history)) flags[index] = (flags[index] ?? 0) | HELD;
   // The items that came back with a checkpoint are folded together or not at all.
-  for (let at = 1; at < (history[returned]?.checkpoint?.kept.length ?? 0); at++) flags[returned + 1 + at] = (flags[returned + 1 + at] ?? 0) & ~CUT;
+  for (let at = 1; at < (history[returned]?.checkpoint?.kept.length ?? 0); at++)
+    flags[returned + 1 + at] = (flags[returned + 1 + at] ?? 0) & ~CUT;
   let head = returned >= 0 ? returned : history.findIndex(({ role }) => role === "model");
   if (head < 0) head = count;
   while (returned < 0 && head < count && !((flags[head] ?? 0) & CUT)) head++;

@@ -40,7 +40,13 @@ function settle(ledger: Ledger, views: View[], budget: LedgerBudget): Ledger {
 }
 
 /** The ledger after `entries`, the next items that the checkpoint with this `id` folds. */
-export function extendLedger(earlier: Ledger, entries: Iterable<Entry>, reader: Reader, budget: LedgerBudget, id: string): Ledger {
+export function extendLedger(
+  earlier: Ledger,
+  entries: Iterable<Entry>,
+  reader: Reader,
+  budget: LedgerBudget,
+  id: string,
+): Ledger {
   let ledger = structuredClone(earlier);
   const views: View[] = [];
   function* batched(): Generator<Entry> {

@@ -52,6 +52,8 @@ const excerpt = z.object({
   edited: z.array(z.int()).optional(),
   /** The lines are all of the file. */
   whole: z.boolean().optional(),
+  /** The first item since that was able to change the file without showing it. */
+  doubted: item.optional(),
   /** A `fragment` may begin and end within a line. The other two are texts of a tool that no table knows. */
   form: z.enum(["fragment", "returned", "given"]).optional(),
 });

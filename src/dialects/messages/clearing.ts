@@ -8,6 +8,9 @@ export function spareResults(names: string[], field: (name: string) => unknown):
   const edits = asObjects(management.edits);
   const clears = ({ type }: Json): boolean => asString(type).startsWith("clear_tool_uses");
   if (names.length === 0 || !edits.some(clears)) return {};
-  const sparing = (edit: Json): Json => ({ ...edit, exclude_tools: [...new Set([...strings(edit.exclude_tools), ...names])] });
+  const sparing = (edit: Json): Json => ({
+    ...edit,
+    exclude_tools: [...new Set([...strings(edit.exclude_tools), ...names])],
+  });
   return { context_management: { ...management, edits: edits.map((edit) => (clears(edit) ? sparing(edit) : edit)) } };
 }

@@ -31,7 +31,11 @@ function answers(id: unknown): Part[] {
 }
 
 function viewOutput(item: Json, type: string): View {
-  const [result, ...media] = viewResult(item.call_id ?? item.id, item.output ?? item.result, item.status === "failed" || undefined);
+  const [result, ...media] = viewResult(
+    item.call_id ?? item.id,
+    item.output ?? item.result,
+    item.status === "failed" || undefined,
+  );
   const own = result as ResultPart;
   const name = item.call_id ? "" : asString(item.name);
   if (name) return { role: "tool", unasked: name, parts: [{ type: "other", label: name, text: own.text }, ...media] };

@@ -1,4 +1,3 @@
-import { restoreResults } from "../turn/restore.ts";
 import { weigh } from "../../compaction/decide/cut.ts";
 import type { Counting, Dialect } from "../../dialects/dialect.ts";
 import { relayed } from "../../providers/call.ts";
@@ -11,6 +10,7 @@ import { Failover } from "../failover/failover.ts";
 import { applyPlan, send } from "../turn/apply.ts";
 import { planFor } from "../turn/plan.ts";
 import { type ModelRequest, readRequest } from "../turn/read.ts";
+import { restoreResults } from "../turn/restore.ts";
 import { ThreadClient } from "../turn/thread-client.ts";
 
 const TIMEOUT_MS = 10_000;

@@ -1,11 +1,12 @@
 // What of a history an upstream cannot read, because another one made it. The client's history is never changed.
-import { asBuffer } from "../../base/json-bytes.ts";
-import { carrierIndexes } from "../../items/splice.ts";
+
 import { expiringCache } from "../../base/expiring-cache.ts";
 import type { Json } from "../../base/json.ts";
+import { asBuffer } from "../../base/json-bytes.ts";
 import { holdsCompaction, unlinked, withoutAnyReasoning, withoutOpaqueReasoning } from "../../dialects/reasoning.ts";
 import { type Item, parseItem } from "../../items/item.ts";
 import { itemFromBytes, itemFromJson } from "../../items/read-items.ts";
+import { carrierIndexes } from "../../items/splice.ts";
 import { sharesReasoning } from "../../providers/fallbacks.ts";
 import { traitsOf } from "../../providers/index.ts";
 import { modelKey, requireUpstream } from "../../providers/upstream.ts";

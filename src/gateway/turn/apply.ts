@@ -5,8 +5,8 @@ import type { SummaryItem } from "../../dialects/dialect.ts";
 import type { Item } from "../../items/item.ts";
 import { itemFromBytes } from "../../items/read-items.ts";
 import { markKept, splice, unbound } from "../../items/splice.ts";
-import { fieldsFor, toWire } from "../../items/wire.ts";
 import { writeItem } from "../../items/summary/write.ts";
+import { fieldsFor, toWire } from "../../items/wire.ts";
 import { callUpstream } from "../../providers/call.ts";
 import { traitsOf } from "../../providers/index.ts";
 import { requireUpstream } from "../../providers/upstream.ts";
@@ -29,7 +29,9 @@ export function applyPlan(
   const unbinds = unbindBefore > 0 && traitsOf(target.upstream, target.model).bindsThinking;
   if (!item && outline.start === outline.head && !unbinds && !edits?.size) return lead.concat(items);
   const stale = unbinds ? items.length - (history.length - unbindBefore) : 0;
-  return lead.concat(markKept(items, (each, index) => edits?.get(each) ?? (index < stale ? unbound(scope, each) : [each])));
+  return lead.concat(
+    markKept(items, (each, index) => edits?.get(each) ?? (index < stale ? unbound(scope, each) : [each])),
+  );
 }
 
 export function checkpointIdOf(folded: Item[]): string | null {
@@ -62,7 +64,12 @@ export async function summaryItem(
 ): Promise<SummaryItem> {
   const { caller, access, transcript } = request;
   const sealed = !(await mayDisclose(caller, { thread: access.key, threadName: access.name, checkpoint }));
-  const content = await writeItem(caller.tenant.dataKeys, transcript, (await restoreResults(request, folded)).items, sealed);
+  const content = await writeItem(
+    caller.tenant.dataKeys,
+    transcript,
+    (await restoreResults(request, folded)).items,
+    sealed,
+  );
   const total = (count: "input" | "cached" | "output"): number => calls.reduce((all, call) => all + call[count], 0);
   const usage = { input: total("input"), cached: total("cached"), cacheWrite: 0, output: total("output") };
   return { id: mintItemId(checkpoint), content, sealed, usage };

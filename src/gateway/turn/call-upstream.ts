@@ -1,5 +1,5 @@
 // One attempt: sends the request, reads the response until it is plainly a reply or an error, and says which.
-import { restoreResults } from "./restore.ts";
+
 import { Refusal } from "../../base/errors.ts";
 import type { Amendment } from "../../dialects/dialect.ts";
 import { isUnanswered } from "../../providers/call.ts";
@@ -13,6 +13,7 @@ import type { Relay } from "../relay/relay.ts";
 import { applyPlan, checkpointIdOf, send, summaryItem } from "./apply.ts";
 import type { ModelRequest } from "./read.ts";
 import type { Recorder } from "./record.ts";
+import { restoreResults } from "./restore.ts";
 import type { Attempt, Outcome } from "./retry-rules.ts";
 
 /** How long an upstream gets while another could take its place. A model may think for long before its first word. */

@@ -1,6 +1,7 @@
 // Step 2: has the state machine decide how a request goes on, and waits where it says so.
-import { readerFor } from "../../clients/events/index.ts";
+
 import { Buffer } from "node:buffer";
+import { readerFor } from "../../clients/events/index.ts";
 import type { Compacted, ModelCall } from "../../compaction/checkpoint/compact.ts";
 import { weigh } from "../../compaction/decide/cut.ts";
 import { type Event, run } from "../../compaction/decide/machine.ts";

@@ -1,12 +1,12 @@
 // Step 5: tells the thread what a request added and used. It outlives the request's body, so it keeps none of it.
-import type { Item } from "../../items/item.ts";
-import type { Attempt } from "./retry-rules.ts";
+
 import { Buffer } from "node:buffer";
 import type { Json } from "../../base/json.ts";
 import { log } from "../../base/log.ts";
 import { weigh } from "../../compaction/decide/cut.ts";
 import type { Amendment, Dialect, Usage } from "../../dialects/dialect.ts";
 import { usageOfWhole } from "../../dialects/written.ts";
+import type { Item } from "../../items/item.ts";
 import { noteInput } from "../../providers/truncation.ts";
 import type { Upstream } from "../../providers/upstream.ts";
 import { NOT_SAVED, Saver } from "../../responses/saver.ts";
@@ -16,6 +16,7 @@ import type { NewTurn } from "../../threads/db/turns.ts";
 import type { Plan } from "../../threads/folding/plan.ts";
 import type { Reservation } from "../memory.ts";
 import type { ModelRequest } from "./read.ts";
+import type { Attempt } from "./retry-rules.ts";
 import type { ThreadClient } from "./thread-client.ts";
 
 const BYTES_PER_TOKEN = 4;
@@ -63,7 +64,7 @@ export class Recorder {
   ): void {
     this.#restored = restored;
     const { outline, history } = transcript;
-    const returned = history[outline.head]?.facts;
+    const { checkpoint: returned, tokens = 0 } = history[outline.head]?.facts ?? {};
     this.#upstream = target.upstream;
     this.#text = textTokens(transcript, plan);
     this.#sent = {
@@ -77,7 +78,7 @@ export class Recorder {
       // A sub-agent that names its parent has a thread of its own.
       aside: sender.task === "title" || (sender.task === "subagent" && !sender.parent),
       estimate: weigh(outline, plan.checkpoint?.fold).tokens,
-      unfolded: weigh(outline).tokens + (returned?.checkpoint ? returned.checkpoint.folded - returned.tokens : 0),
+      unfolded: weigh(outline).tokens + (returned ? returned.folded - returned.carrierTokens - tokens : 0),
     };
   }
 

@@ -31,7 +31,11 @@ function noteFor(note: keyof typeof NOTES): string {
 }
 
 /** Undefined when the model still sees what the pointer points at, or when it points at nothing. */
-async function find({ caller, transcript }: ModelRequest, visible: Set<Item>, { key, source, edited }: Pointer): Promise<Found | undefined> {
+async function find(
+  { caller, transcript }: ModelRequest,
+  visible: Set<Item>,
+  { key, source, edited }: Pointer,
+): Promise<Found | undefined> {
   const { history, outline } = transcript;
   const isEdited = (path: string): boolean => edited.some((each) => mayBeSame(resolve("", each), resolve("", path)));
   if (source) {

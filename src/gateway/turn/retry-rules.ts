@@ -1,10 +1,11 @@
 // When a request goes upstream again: where, and with what plan.
-import { overflowCut } from "../../compaction/decide/next-cut.ts";
-import { firstSight } from "../../compaction/decide/state.ts";
-import type { Item } from "../../items/item.ts";
+
 import type { Refusal } from "../../base/errors.ts";
 import { weigh } from "../../compaction/decide/cut.ts";
 import { type Limits, limitsFor } from "../../compaction/decide/limits.ts";
+import { overflowCut } from "../../compaction/decide/next-cut.ts";
+import { firstSight } from "../../compaction/decide/state.ts";
+import type { Item } from "../../items/item.ts";
 import type { Failure } from "../../providers/failures.ts";
 import { learnTraits } from "../../providers/index.ts";
 import type { Rejection } from "../../providers/rejections.ts";

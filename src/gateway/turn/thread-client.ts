@@ -91,7 +91,7 @@ export class ThreadClient {
     // The first answer settles what the history's digests are.
     this.facts.exact = true;
     const ask = (items?: SentItems): Promise<Decided | Compare> =>
-      this.#call<Decided | Compare>((thread) => thread.plan(this.access, request, event, items));
+      this.#call<Decided | Compare>((thread) => thread.choosePlan(this.access, request, event, items));
     // A copy, since a view would take the whole body with it.
     const copy = (index: number): Uint8Array => new Uint8Array(bytesOf(this.#history[index] as Item));
     const first = this.#previewed ?? (await ask());

@@ -1,6 +1,7 @@
 // Joins an opened summary item with what the request has beside it, so that nothing is lost and nothing appears twice.
-import { leadLength } from "../../compaction/decide/outline.ts";
+
 import { CLIENTS } from "../../clients/index.ts";
+import { leadLength } from "../../compaction/decide/outline.ts";
 import { type Item, inWording, parseItem, type Scope } from "../item.ts";
 import { COVER_LENGTH } from "./content.ts";
 
@@ -18,7 +19,9 @@ export function coverOf({ facts }: Item): string {
 }
 
 function coversIn(covers: string): string[] {
-  return Array.from({ length: Math.ceil(covers.length / COVER_LENGTH) }, (_, at) => covers.slice(at * COVER_LENGTH, (at + 1) * COVER_LENGTH));
+  return Array.from({ length: Math.ceil(covers.length / COVER_LENGTH) }, (_, at) =>
+    covers.slice(at * COVER_LENGTH, (at + 1) * COVER_LENGTH),
+  );
 }
 
 /** Which of the items the summary item covers. Each of its entries covers one item, so a repeated message stays new. */
@@ -28,7 +31,9 @@ function coveredIn(scope: Scope, items: Item[], covers: string): Set<Item> {
   // The item may have been made while its messages were read in another client's wording, or in all clients' at once.
   const knownCover = (item: Item): string => {
     if (item.facts.role !== "user" || left.has(coverOf(item))) return coverOf(item);
-    const readings = [undefined, ...CLIENTS].values().map((client) => coverOf(inWording({ ...scope, client }, { ...item, facts: { ...item.facts } })));
+    const readings = [undefined, ...CLIENTS]
+      .values()
+      .map((client) => coverOf(inWording({ ...scope, client }, { ...item, facts: { ...item.facts } })));
     return readings.find((cover) => left.has(cover)) ?? item.facts.digest.slice(0, COVER_LENGTH);
   };
   const covered = new Set<Item>();
@@ -73,8 +78,11 @@ function withoutLead(front: Item[], lead: Item[]): Item[] {
     (own.facts.role === "system" ||
       own.facts.digest === item.facts.digest ||
       parseItem(own).type === parseItem(item).type);
-  const isInLead = (own: Item): boolean => own.facts.role === "system" && lead.some(({ facts }) => facts.digest === own.facts.digest);
-  return front.filter((own, index) => (index >= ownLead ? !isInLead(own) : !lead.some((item) => isReplacedBy(own, item))));
+  const isInLead = (own: Item): boolean =>
+    own.facts.role === "system" && lead.some(({ facts }) => facts.digest === own.facts.digest);
+  return front.filter((own, index) =>
+    index >= ownLead ? !isInLead(own) : !lead.some((item) => isReplacedBy(own, item)),
+  );
 }
 
 function answersCall({ facts }: Item): boolean {
@@ -111,7 +119,14 @@ export function assemble(scope: Scope, before: Item[], { front, checkpoint, back
   const newer = rest.slice(boundary).filter(isNew);
   const start = newer.findIndex((item) => !answersCall(item));
   const kept = checkpoint.facts.checkpoint?.kept.length ?? 0;
-  return [...lead, ...head, ...fresh, checkpoint, ...back.toSpliced(kept, 0, ...amid), ...(start < 0 ? [] : newer.slice(start))];
+  return [
+    ...lead,
+    ...head,
+    ...fresh,
+    checkpoint,
+    ...back.toSpliced(kept, 0, ...amid),
+    ...(start < 0 ? [] : newer.slice(start)),
+  ];
 }
 
 /** The items after a summary item that came before the model's next reply. A reply that the item covers is an old one. */

@@ -9,12 +9,12 @@ import type { Packed } from "../../dialects/dialect.ts";
 import type { DataKeys } from "../../sealing/cipher.ts";
 import { checkpointJson, type Item, parseItem, type Scope } from "../item.ts";
 import { itemFromBytes, itemFromJson } from "../read-items.ts";
-import { refreshHead } from "./refresh.ts";
 import { assemble, beforeNextReply, type Contents, repeated, withoutInstructions } from "./assemble.ts";
 import type { ItemContent } from "./content.ts";
 import { type Placed, unpack } from "./in-text.ts";
 import { openItem } from "./open.ts";
 import { withPortion } from "./portion.ts";
+import { refreshHead } from "./refresh.ts";
 
 /** How many damaged items, and summaries of a portion, are passed over in one request. */
 const MAX_UNREADABLE = 100;
@@ -59,7 +59,10 @@ export function readContents(scope: Scope, { front, checkpoint, back, covers, po
   const isWhole = after.length === back.length && keptBy(checkpoint).length <= after.length;
   return {
     front: read(front),
-    checkpoint: itemFromJson(scope, checkpointJson(isWhole ? checkpoint : { ...checkpoint, kept: [], carrier: undefined })),
+    checkpoint: itemFromJson(
+      scope,
+      checkpointJson(isWhole ? checkpoint : { ...checkpoint, kept: [], carrier: undefined }),
+    ),
     back: after,
     covers,
     portion,
@@ -93,7 +96,12 @@ function remainder(scope: Scope, { rest, replaced }: Packed, front: Item[]): Ite
 }
 
 /** Expands the newest summary item that opens. One that does not is left out if the history that it stood for is there. */
-export async function expand(scope: Scope, keys: DataKeys, sent: Item[], { from = 0, isBorrowed = false } = {}): Promise<Expanded> {
+export async function expand(
+  scope: Scope,
+  keys: DataKeys,
+  sent: Item[],
+  { from = 0, isBorrowed = false } = {},
+): Promise<Expanded> {
   let items = sent;
   const rewritten: Item[] = [];
   for (let passed = from; passed <= MAX_UNREADABLE; passed++) {

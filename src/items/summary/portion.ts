@@ -26,7 +26,9 @@ function joinUsers(scope: Scope, items: Item[]): Item[] {
     if (item.facts.role === "user" && runs.at(-1)?.[0]?.facts.role === "user") runs.at(-1)?.push(item);
     else runs.push([item]);
   }
-  return runs.flatMap((run) => (run.length > 1 ? joinMessages(scope, run).map((item) => itemFromJson(scope, parseItem(item))) : run));
+  return runs.flatMap((run) =>
+    run.length > 1 ? joinMessages(scope, run).map((item) => itemFromJson(scope, parseItem(item))) : run,
+  );
 }
 
 /** The history that was `kept`, the portion, and the `rest` of the message that its summary came in. */

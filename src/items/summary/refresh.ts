@@ -31,7 +31,8 @@ export function refreshHead(scope: Scope, items: Item[], head: Item[], resent: I
   const later = resent.flatMap((item) => contextIn(scope, item));
   const older = new Set(later.length > 0 ? head.flatMap((item) => contextIn(scope, item)) : []);
   const changes = new Map<Item, Map<number, Json[]>>();
-  const change = ({ item, index }: Context, blocks: Json[]): unknown => changes.set(item, (changes.get(item) ?? new Map()).set(index, blocks));
+  const change = ({ item, index }: Context, blocks: Json[]): unknown =>
+    changes.set(item, (changes.get(item) ?? new Map()).set(index, blocks));
   for (const context of later) {
     const versions = [...older].filter(({ keys }) => keys.some((key) => context.keys.includes(key)));
     if (versions.length === 0) continue;
@@ -46,7 +47,7 @@ export function refreshHead(scope: Scope, items: Item[], head: Item[], resent: I
     const own = changes.get(item);
     if (!own) return [item];
     const value = parseItem(item);
-    const blocks = blocksOf(value.content).flatMap((block, index) => own.get(index) ?? block);
+    const blocks = blocksOf(value.content).flatMap((block, index): Json[] => own.get(index) ?? [block]);
     const message = item.facts.role === "control" ? { ...value, content: blocks } : withBlocks(value, blocks);
     return message ? [{ ...item, ...itemFromJson(scope, message) }] : [];
   });

@@ -14,7 +14,11 @@ function withKept(checkpoint: Checkpoint, back: Item[]): Checkpoint {
   const { kept, carrier } = checkpoint;
   if (!kept || !carrier) return checkpoint;
   const left = kept.filter((_, at) => back.some((item) => item.kept === at));
-  return { ...checkpoint, kept: left, carrier: { ...carrier, items: carrier.items.filter((number) => left.includes(number)) } };
+  return {
+    ...checkpoint,
+    kept: left,
+    carrier: { ...carrier, items: carrier.items.filter((number) => left.includes(number)) },
+  };
 }
 
 /** A summary item's content, for `folded`: the transcript as it goes upstream, with its checkpoint in it. */

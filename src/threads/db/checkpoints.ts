@@ -83,12 +83,20 @@ export function shownCheckpoints(db: Database): StoredCheckpoint[] {
 }
 
 /** The checkpoint that is ready to follow `active` in this history. A tight one is only for a request that was `refused`. */
-export function findPrepared(db: Database, history: History, active?: StoredCheckpoint, refused = false): StoredCheckpoint | undefined {
+export function findPrepared(
+  db: Database,
+  history: History,
+  active?: StoredCheckpoint,
+  refused = false,
+): StoredCheckpoint | undefined {
   const query =
     "SELECT * FROM checkpoints WHERE root = +? AND end BETWEEN ? AND ? AND seq > ? AND cancelled IS NULL ORDER BY end DESC, seq DESC";
   const from = active?.at ?? 0;
   const rows = db.scan<CheckpointRow>(query, history.root, from, history.length, active?.seq ?? 0);
-  const made = rows.filter(history.continues).map(fromRow).filter(({ span }) => refused || !span.tight);
+  const made = rows
+    .filter(history.continues)
+    .map(fromRow)
+    .filter(({ span }) => refused || !span.tight);
   return made.find((checkpoint) => (checkpoint.at > from || checkpoint.eager) && fits(history.outline, checkpoint));
 }
 

@@ -1,8 +1,16 @@
 // Each entry brings a thread up by one version, from 1 on. Released entries never change: add one, and update schema.ts.
-import { asObject, type Json } from "../../base/json.ts";
+
+import { asObject, asObjects, type Json } from "../../base/json.ts";
+import { clientDeclaring, clientWith, toolsCalledIn } from "../../clients/identify.ts";
+import { Branch } from "../history/branch.ts";
 import { mintId } from "../ids.ts";
+import { isArchived } from "./archive.ts";
 import type { Database } from "./database.ts";
+import { loadPrompt } from "./prompt.ts";
 import { SCHEMA_VERSION } from "./schema.ts";
+import { latestOf } from "./turns.ts";
+
+const FIRST_ITEMS = 200;
 
 /** Replaces a column of JSON by a column for each field. `name=path` is a field that gets another name. */
 function toColumns(db: Database, table: string, json: string, fields: string): void {
@@ -41,7 +49,17 @@ function toVersion3(db: Database): void {
   db.rows("ALTER TABLE turns ADD COLUMN unsure");
 }
 
-const MIGRATIONS = [toVersion2, toVersion3];
+/** Version 3 read every archive in all clients' wording, so the thread's own client is told from its tools now. */
+function toVersion4(db: Database): void {
+  const latest = latestOf(db);
+  if (!latest?.tip.end || !isArchived(db, latest.tip)) return;
+  const [tools] = loadPrompt(db, "tools") ?? [];
+  const replies = new Branch(db, latest).views(0, FIRST_ITEMS).filter(({ role }) => role === "model");
+  const client = asObjects(tools).length > 0 ? clientDeclaring(tools) : clientWith(replies.flatMap(toolsCalledIn));
+  if (client) db.setIdentity({ client: client.name });
+}
+
+const MIGRATIONS = [toVersion2, toVersion3, toVersion4];
 
 /** Runs all that the thread lacks, or on a failure none. */
 export function migrate(db: Database): void {

@@ -1,7 +1,7 @@
 // `end` and `hash` name a history: its length and the hash of its items. `root` is the hash of its opening.
 // The schema's version covers all that the object stores: columns, the JSON in them, blobs and key-value entries.
 
-export const SCHEMA_VERSION = 3;
+export const SCHEMA_VERSION = 4;
 
 /** What a new thread starts with. */
 export const SCHEMA = `

@@ -126,7 +126,7 @@ export class Jobs {
       const material = materialFor(db, job, settings.policy);
       const needsSummary = ({ checkpoint }: Draft): boolean =>
         job.rebuild &&
-        [supersededAt(db, job), material.base?.checkpoint, material.source.returned].some((earlier) =>
+        [supersededAt(db, job), material.base, material.source.returned].some((earlier) =>
           losesSummary(checkpoint, earlier),
         );
       const keep = (result: Compacted): Promise<void> => this.#keep(settings, job, result, row);

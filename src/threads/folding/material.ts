@@ -1,9 +1,10 @@
 // A stored thread's side of a compaction: what a checkpoint is made from, and the copies that amend one.
+
+import { readerFor } from "../../clients/events/index.ts";
 import { type Checkpoint, emptyCheckpoint, isLedgerOnly } from "../../compaction/checkpoint/checkpoint.ts";
 import type { Material } from "../../compaction/checkpoint/compact.ts";
 import type { Source } from "../../compaction/checkpoint/draft.ts";
 import { joinFacts, splitFacts } from "../../compaction/checkpoint/notes.ts";
-import { readerFor } from "../../clients/events/index.ts";
 import type { Entry } from "../../compaction/view.ts";
 import type { Policy } from "../../policy/schema.ts";
 import {

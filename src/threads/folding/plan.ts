@@ -1,5 +1,5 @@
 // A thread as the state machine's host: it carries out the decisions, and tells the Worker the result.
-import { previousTurn } from "../db/turns.ts";
+
 import type { ModelCall } from "../../compaction/checkpoint/compact.ts";
 import type { Fold } from "../../compaction/decide/cut.ts";
 import { type Decision, type Event, type Final, run } from "../../compaction/decide/machine.ts";
@@ -8,6 +8,7 @@ import type { DialectName } from "../../dialects/dialect.ts";
 import { addSwap, checkpointItem, findCheckpoint, markPrompted, type StoredCheckpoint } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import { findJob, type JobRow } from "../db/jobs.ts";
+import { previousTurn } from "../db/turns.ts";
 import type { History, MatchedOutline } from "../history/history.ts";
 import type { OpenThread } from "../lifecycle.ts";
 import { withCurrentPins } from "./material.ts";
@@ -75,7 +76,10 @@ export function carryOut(
     return decision.checkpoint ? planWith(open(), "folded", withCurrentPins(open(), decision.checkpoint)) : WHOLE;
   const swaps = decision.type === "swap";
   if (swaps && isOnTrial(open(), history, event, decision.checkpoint))
-    return { ...planWith(open(), "folded", withCurrentPins(open(), decision.checkpoint)), unbindBefore: history.length };
+    return {
+      ...planWith(open(), "folded", withCurrentPins(open(), decision.checkpoint)),
+      unbindBefore: history.length,
+    };
   const binds = swaps || decision.rebind;
   // A client that sends the swap again gets the same reply, but for pins that have changed since.
   const resent = !binds && event.type === "request" && state.swap?.end === history.length;

@@ -70,7 +70,7 @@ export function rangeOf(db: Database, id: string): FoldedRange | undefined {
   const { span } = checkpoint;
   const branch = new Branch(db, checkpoint);
   const returned = branch.returned(span.head);
-  const { offset, firstNew } = new Numbering(span.start, returnedOf(returned));
+  const { offset, firstNew } = new Numbering(span.start, returned && returnedOf(returned));
   function* entries(from = 0): Generator<Entry> {
     let index = Math.max(from - offset, firstNew);
     for (const view of branch.views(index, span.at)) yield { number: index++ + offset, view };
@@ -78,7 +78,7 @@ export function rangeOf(db: Database, id: string): FoldedRange | undefined {
   const view = (number: number): View | undefined => [...branch.views(number - offset, number - offset + 1)][0];
   const value = (number: number): Json | undefined => [...branch.values(number - offset, number - offset + 1)][0];
   const previous = returned?.next ? returned.id : undefined;
-  return { first: span.start + offset, next: span.at + offset, entries, view, value, previous };
+  return { first: returned?.next || span.start + offset, next: span.at + offset, entries, view, value, previous };
 }
 
 /** All that a checkpoint and its ancestors folded, as far as this thread holds it. */

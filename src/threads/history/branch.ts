@@ -1,6 +1,6 @@
-import { clientNamed } from "../../clients/identify.ts";
 import { Fault } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
+import { clientNamed } from "../../clients/identify.ts";
 import type { Checkpoint } from "../../compaction/checkpoint/checkpoint.ts";
 import { type Facts, type Outline, outlineOf } from "../../compaction/decide/outline.ts";
 import type { View } from "../../compaction/view.ts";
@@ -21,8 +21,12 @@ export function readingOf(db: Database, dialect: DialectName): Reading {
 /** A placeholder keeps the text that it has replaced beside it, which tells how the call ended. */
 function withOriginals(view: View, original: View): View {
   const parts = view.parts.map((part) => {
-    const before = original.parts.find((each) => each.type === "result" && part.type === "result" && each.id === part.id);
-    return part.type === "result" && before?.type === "result" && before.text !== part.text ? { ...before, text: part.text, original: before.text } : part;
+    const before = original.parts.find(
+      (each) => each.type === "result" && part.type === "result" && each.id === part.id,
+    );
+    return part.type === "result" && before?.type === "result" && before.text !== part.text
+      ? { ...before, text: part.text, original: before.text }
+      : part;
   });
   return { ...view, parts };
 }

@@ -5,13 +5,13 @@ import { DIGEST_LENGTH } from "../../base/digest.ts";
 import type { Json } from "../../base/json.ts";
 import { CUT, SYSTEM, USER } from "../../compaction/decide/outline.ts";
 import { hasOnlyPlaceholders } from "../../compaction/placeholder.ts";
-import { readingOf } from "./branch.ts";
 import { type Item, parseItem, viewOf } from "../../items/item.ts";
 import { readItems } from "../../items/read-items.ts";
 import { archivedLength, findInArchive, itemsOf, type Segment, segmentsTo } from "../db/archive.ts";
 import type { Database } from "../db/database.ts";
 import { addReplacements, isKnown, type Replacement, type Replacements, replacementsOf } from "../db/replacements.ts";
 import type { PlanRequest } from "../folding/plan.ts";
+import { readingOf } from "./branch.ts";
 import { digestAt, History, type Position, withDigests } from "./history.ts";
 
 /** How many archived histories a history is compared with, where it has left the archive. */

@@ -1,7 +1,6 @@
 // A thread in numbers. Nothing here may return text, and nothing may read the whole archive.
-import { estimateTokens } from "../../compaction/tokens.ts";
+import { estimateTokens, viewTokens } from "../../compaction/tokens.ts";
 import type { Part, View } from "../../compaction/view.ts";
-import { viewTokens } from "../../items/item.ts";
 import { summarizersOf } from "../../summarizer/chain.ts";
 import { isoTime } from "../../tenants/db/store.ts";
 import { failuresIn, showFailure } from "../../tenants/threads/activity.ts";

@@ -89,7 +89,7 @@ export function openingItems(branch: Branch): ShownOpening {
 export function laterItems(branch: Branch, from: number): ItemPage {
   const { head, returned } = openingOf(branch);
   const start = returned ? head + 1 : head;
-  const { offset, firstNew } = new Numbering(start, returnedOf(returned));
+  const { offset, firstNew } = new Numbering(start, returned && returnedOf(returned));
   const first = Math.max(from - offset, firstNew);
   const entries = branch.views(first).map((view, index) => ({ number: first + index + offset, view }));
   return pageOf(entries, Infinity);

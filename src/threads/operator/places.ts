@@ -1,4 +1,5 @@
 // Where a request holds a phrase.
+import { Numbering, returnedOf } from "../../compaction/checkpoint/numbering.ts";
 import type { Checkpoint } from "../../compaction/checkpoint/checkpoint.ts";
 import { splitFacts } from "../../compaction/checkpoint/notes.ts";
 import { loadCheckpoint, type StoredCheckpoint } from "../db/checkpoints.ts";
@@ -30,9 +31,10 @@ export function placesInPrompt(db: Database, pattern: RegExp): Place[] {
   return PROMPT_PARTS.filter((part) => pattern.test(promptText(db, part)));
 }
 
-export function placesInCheckpoint(pattern: RegExp, { summary, facts }: Checkpoint): Place[] {
+export function placesInCheckpoint(pattern: RegExp, { summary, facts, carrier }: Checkpoint): Place[] {
   const { ledger, notes } = splitFacts(facts);
-  const texts = { summary, ledger, pin: notes.pins, reminder: `${notes.reminder ?? ""}\n${notes.webhook ?? ""}` };
+  const reminder = `${notes.reminder ?? ""}\n${notes.webhook ?? ""}`;
+  const texts = { summary, ledger, carrier: carrier?.outputs.join("\n"), pin: notes.pins, reminder };
   return (Object.keys(texts) as (keyof typeof texts)[]).filter((place) => pattern.test(texts[place] ?? ""));
 }
 
@@ -43,8 +45,16 @@ export function placesInFolded(
   branch: Branch,
   applied: StoredCheckpoint | undefined,
 ): Place[] {
-  const checkpoint = applied ? loadCheckpoint(db, applied.id) : openingOf(branch).returned;
+  const { returned } = openingOf(branch);
+  const checkpoint = applied ? loadCheckpoint(db, applied.id) : returned;
   const places = new Set(checkpoint && placesInCheckpoint(pattern, checkpoint));
+  if (applied) {
+    const numbering = new Numbering(applied.span.start, returned && returnedOf(returned));
+    const indexes = checkpoint?.carrier?.items.map((number) => numbering.indexOf(number)) ?? [];
+    const views = indexes.flatMap((index) => [...branch.views(index, index + 1)]);
+    // The carrier's results go upstream as the checkpoint has them.
+    if (views.some((view) => view.role === "model" && pattern.test(textOf(view)))) places.add("carrier");
+  }
   for (const { place, view } of keptViews(branch, applied))
     if (view.role !== "checkpoint" && !places.has(place) && pattern.test(textOf(view))) places.add(place);
   return [...places];

@@ -79,6 +79,7 @@ const place = z.enum([
   "head",
   "summary",
   "ledger",
+  "carrier",
   "pin",
   "reminder",
   "request",

@@ -1,10 +1,10 @@
 // Answers "why did the agent forget this?"
+import type { Checkpoint } from "../../compaction/checkpoint/checkpoint.ts";
 import { digest } from "../../base/digest.ts";
 import type { Json } from "../../base/json.ts";
 import { renderCheckpoint } from "../../compaction/checkpoint/messages.ts";
 import { Numbering, returnedOf } from "../../compaction/checkpoint/numbering.ts";
 import type { DialectName } from "../../dialects/dialect.ts";
-import { readingOf } from "../history/branch.ts";
 import { checkpointIn, viewOf } from "../../items/item.ts";
 import { isoTime } from "../../tenants/db/store.ts";
 import { allSegments, itemsOf, type Segment } from "../db/archive.ts";
@@ -13,7 +13,7 @@ import type { Database } from "../db/database.ts";
 import { promptDigests } from "../db/prompt.ts";
 import { type Latest, turnsSince } from "../db/turns.ts";
 import { latestState } from "../folding/state.ts";
-import { Branch } from "../history/branch.ts";
+import { Branch, readingOf } from "../history/branch.ts";
 import type { Position } from "../history/history.ts";
 import { swapTimes } from "./facts.ts";
 import { roleOf, textOf } from "./items.ts";
@@ -88,8 +88,9 @@ function hitsOf(finding: Finding | undefined): Hit[] {
   return hits.reverse();
 }
 
-function placesInHistory({ span }: StoredCheckpoint, hits: Hit[]): Place[] {
-  return hits.flatMap(({ index }): Place[] => {
+function placesInHistory({ span }: StoredCheckpoint, { carrier }: Checkpoint, hits: Hit[]): Place[] {
+  return hits.flatMap(({ index, number, role }): Place[] => {
+    if (role === "assistant" && index < span.at && carrier?.items.includes(number)) return ["carrier"];
     if (index < span.head || span.controls.includes(index)) return ["head"];
     if (span.requests.includes(index)) return ["request"];
     return index >= span.at ? ["tail"] : [];
@@ -156,8 +157,9 @@ export function trace(db: Database, latest: Latest, phrase: string): Trace {
     findings.add(own);
     // A fork has its parent's checkpoints, and the items before their cuts within its own history.
     const hits = hitsOf(own ?? newest).filter(({ index }) => index < stored.tip.end);
+    const checkpoint = loadCheckpoint(db, id);
     const parts = [
-      ...new Set([...placesInHistory(stored, hits), ...placesInCheckpoint(pattern, loadCheckpoint(db, id))]),
+      ...new Set([...placesInHistory(stored, checkpoint, hits), ...placesInCheckpoint(pattern, checkpoint)]),
     ];
     if (parts.length + hits.length > 0 || own?.returned?.holds || entered.has(own?.returned?.id ?? "")) entered.add(id);
     const status = parts.length > 0 ? "seen" : entered.has(id) ? "lost" : "not_yet";

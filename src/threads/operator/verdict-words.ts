@@ -9,6 +9,7 @@ const PLACES: Record<Place, string> = {
   head: "the opening messages",
   summary: "the summary",
   ledger: "the ledger",
+  carrier: "the old step that stays with the checkpoint",
   pin: "a pin",
   reminder: "the reminder",
   request: "the request being worked on",

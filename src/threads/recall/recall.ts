@@ -1,8 +1,8 @@
 // Recall: one thread's search of its archive, and the way from thread to thread along a checkpoint's ancestors.
 import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
-import { type Passage, pagesOf } from "../../compaction/passages.ts";
 import type { ShownResult } from "../../compaction/ledger/schema.ts";
+import { type Passage, pagesOf } from "../../compaction/passages.ts";
 import { outputOf } from "../../dialects/results.ts";
 import { Search } from "../../recall/search.ts";
 import { audit } from "../../tenants/access.ts";

@@ -149,7 +149,7 @@ test.each(DIALECTS)("a stream in %s that is ended before its reply is an error",
 
 test("a compaction that fails after its stream has opened is the gateway's error", async () => {
   const t = await setUp();
-  vi.spyOn(Thread.prototype, "wait").mockImplementation(async () => {
+  vi.spyOn(Thread.prototype, "awaitPlan").mockImplementation(async () => {
     await until(() => isOpen);
     throw new Error("Storage is out");
   });

@@ -1,9 +1,9 @@
 // A trace's verdict is about what last went upstream. Each case checks it against what the mock was sent.
 import { describe, expect, test } from "vitest";
 import { operations } from "../../../src/routes/admin/schemas/index.ts";
-import { DIALECTS, filler, longThread, reply, requestBody, system, user } from "../../support/threads.ts";
+import { DIALECTS, type Entry, filler, longThread, reply, requestBody, system, toolStep, user } from "../../support/threads.ts";
 import { json, setUp, until } from "../../support/worker.ts";
-import { agent } from "../gateway/helpers.ts";
+import { agent, last } from "../gateway/helpers.ts";
 import { RULE, reason, startThread } from "./story.ts";
 
 const WORK = { "x-foldgate-thread": "work" };
@@ -89,18 +89,39 @@ test("a result that the client has cleared is not seen, and no fold is blamed", 
 });
 
 test("a folded result that a pointer has brought back is seen", async () => {
-  const story = await folded();
-  const call = story.body.messages.find(({ tool_calls }: any) => tool_calls?.[0].id === "call_w0_0");
-  story.body.messages.push(
-    { ...call, tool_calls: [{ ...call.tool_calls[0], id: "again" }] },
-    {
-      role: "tool",
-      tool_call_id: "again",
-      content: "File unchanged since last read. Refer to that earlier tool_result.",
-    },
-  );
-  expect((await story.turn()).sent).toContain("never push");
-  expect(await verdict(story, RULE)).toMatchObject({ status: "seen", parts: ["restored"] });
+  const t = await setUp({ trigger_tokens: 4_000 });
+  const read = (id: string, text: string): Entry[] => [
+    { role: "assistant", calls: [{ id, name: "Read", args: { file_path: "/repo/notes.txt" } }] },
+    { role: "tool", results: [{ id, text }] },
+  ];
+  const lines = `${filler(600)}\n${RULE}\n${filler(600)}`.split("\n").map((line, at) => `${at + 1}\t${line}`);
+  const a = agent(t, "messages", {}, { "x-claude-code-session-id": "work" }).add(...read("first", lines.join("\n")));
+  await a.grow(12).send();
+  expect(last(t).raw).not.toContain("never push");
+  await a.add(...read("again", "Wasted call — file unchanged since your last Read.")).send();
+  expect(last(t).raw).toContain("never push");
+  await until(async () => (await a.facts())?.requests === 2);
+  const post = (path: string, fields: object = {}) => t.admin("POST", `/threads/work${path}`, fields);
+  expect(await verdict({ post }, RULE)).toMatchObject({ status: "seen", parts: ["restored"] });
+});
+
+test.each(DIALECTS)("%s: the carrier's call and the ends of its result are seen, and its middle is lost", async (dialect) => {
+  const t = await setUp({ trigger_tokens: 4_000 });
+  const a = agent(t, dialect).grow(10);
+  const result = `Opening words.\n${filler(600)}\nMiddle words.\n${filler(600)}`;
+  await a.add(...toolStep("carrying", [result])).grow(1).send();
+  const phrases = ["part_carrying_0", "Opening words.", "Middle words."];
+  expect(phrases.map((phrase) => last(t).raw.includes(phrase))).toEqual([true, true, false]);
+  await until(async () => (await a.facts())?.requests === 1);
+  const why = async (phrase: string) => {
+    const { verdict, checkpoints } = await json(t.admin("POST", "/threads/work/why", { reason, phrase }));
+    return [verdict.status, verdict.parts, checkpoints[0].parts];
+  };
+  expect(await Promise.all(phrases.map(why))).toEqual([
+    ["seen", ["carrier"], ["carrier"]],
+    ["seen", ["carrier"], ["carrier"]],
+    ["lost", [], []],
+  ]);
 });
 
 test.each([

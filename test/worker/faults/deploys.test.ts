@@ -1,4 +1,5 @@
 // For minutes after a deploy, a new Worker can reach an object of the release before.
+import { loadTenant } from "../../../src/tenants/access.ts";
 import { runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
@@ -12,9 +13,9 @@ import { json, setUp } from "../../support/worker.ts";
 import { agent, last, refusal, TRIGGER, threadObject } from "../gateway/helpers.ts";
 import { counted } from "../gateway/observe.ts";
 
-/** The methods of e7e0c65's Thread that meant something else than any of today's would. */
+/** The methods of e7e0c65's or bd315af's Thread that meant something else than any of today's would. */
 const OLD_METHODS = `plan peek lend archive settle rebind record response responseHistory outputs deleteResponse
-  conversationHistory conversation indexItems findItems operator`.split(/\s+/);
+  conversationHistory conversation indexItems findItems operator decide preview wait inheritance`.split(/\s+/);
 
 /** From now on each thread is an object that lacks today's methods. Returns those of its own that get called. */
 function useOldObjects() {
@@ -75,7 +76,9 @@ const SCHEMA_1 = `
   CREATE TABLE responses (id TEXT PRIMARY KEY, info TEXT) WITHOUT ROWID;`;
 
 it("gives a migrated thread the columns of a new one", async () => {
-  await agent(await setUp(), "chat").start();
+  const t = await setUp();
+  await agent(t, "chat").start();
+  const { dataKeys } = (await loadTenant(t.name)) as any;
   await inThread([...calledThreads][0], (storage) => {
     const { sql, kv } = storage;
     const query = `SELECT t.name, c.name, c.type, c.pk FROM sqlite_master t, pragma_table_info(t.name) c
@@ -83,7 +86,7 @@ it("gives a migrated thread the columns of a new one", async () => {
     const fresh = [...sql.exec(query).raw()];
     for (const [, table] of SCHEMA_1.matchAll(/TABLE (\w+)/g)) sql.exec(`DROP TABLE ${table}`);
     sql.exec(SCHEMA_1);
-    migrate(new Database(storage, { ...kv.get<any>("identity"), schema: 1 }, {} as any));
+    migrate(new Database(storage, { ...kv.get<any>("identity"), schema: 1 }, dataKeys));
     expect([...sql.exec(query).raw()]).toEqual(fresh);
   });
 });

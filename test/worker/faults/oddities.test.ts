@@ -153,7 +153,10 @@ describe.each(DIALECTS)("in %s", (dialect) => {
     );
     await folded(t, dialect, body);
     const step = (itemsOf(body).length - 1) / 4;
-    expect(itemsOf(t.bodies[0]).slice(1)).toEqual(itemsOf(body).slice(-step));
+    const sent = itemsOf(t.bodies[0]).slice(1);
+    expect([sent.length, sent.slice(-step)]).toEqual([2 * step, itemsOf(body).slice(-step)]);
+    // The carrier is the step before, and each of its results keeps its own text.
+    expect(JSON.stringify(sent.slice(0, step))).toMatch(/"first 3 0:.*"second 3 0:/);
   });
 });
 

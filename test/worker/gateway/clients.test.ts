@@ -235,7 +235,7 @@ describe("Claude Code", () => {
     const summary = /<summary>(.*)<\/summary>/s.exec(answered.reply.content[0].text)?.[1].trim();
     const handed = said(`This session is being continued from a previous conversation.\n\nSummary:\n${summary}`);
     await a.send({ messages: [handed] });
-    const parts = ["Fix the build.", SUMMARY, `step ${11 + steps} 0:`];
+    const parts = ["Fix the build.", SUMMARY, `"id":"call_${11 + steps}_0"`];
     expect(parts.map((part) => count(last(t).raw, part))).toEqual([1, 1, 1]);
     expect([t.upstream.requests.length, t.upstream.rejections]).toEqual([2, []]);
   });

@@ -22,8 +22,8 @@ async function pause(t: TestTenant, requests: number, ms = 10_000) {
 
 /** The tenant answers only once the thread has, so a turn that made its calls in a row would never end. */
 function overlap() {
-  const preview = vi.spyOn(Thread.prototype, "preview").mockClear();
-  const decide = vi.spyOn(Thread.prototype, "decide").mockClear();
+  const preview = vi.spyOn(Thread.prototype, "previewPlan").mockClear();
+  const decide = vi.spyOn(Thread.prototype, "choosePlan").mockClear();
   const { snapshot } = Tenant.prototype;
   const held = vi.spyOn(Tenant.prototype, "snapshot").mockImplementation(async function (this: Tenant) {
     while (preview.mock.calls.length === 0) await scheduler.wait(1);
@@ -117,7 +117,7 @@ describe("a key that was revoked during the pause", () => {
     await revoke(t);
     await pause(t, 1);
     let isRefused = false;
-    const preview = vi.spyOn(Thread.prototype, "preview").mockImplementation((async () => {
+    const preview = vi.spyOn(Thread.prototype, "previewPlan").mockImplementation((async () => {
       while (!isRefused) await scheduler.wait(1);
     }) as any);
     overlap();
@@ -152,7 +152,7 @@ it("asks no thread for a key that the tenant never had", async () => {
   const t = await setUp();
   const a = await agent(t, "chat").start();
   await pause(t, 1);
-  const preview = vi.spyOn(Thread.prototype, "preview");
+  const preview = vi.spyOn(Thread.prototype, "previewPlan");
   const headers = { "x-foldgate-key": t.key.slice(0, -48) + "0".repeat(48), "x-foldgate-thread": "work" };
   expect(await refusal(t.post("chat", a.body, headers))).toMatchObject({ status: 401 });
   expect(preview).not.toHaveBeenCalled();
@@ -219,7 +219,7 @@ it("asks again when the thread cannot be asked ahead, as one of the release befo
   const a = await beforeSwap(t);
   const { checkpoint } = await a.send();
   await pause(t, 3);
-  vi.spyOn(Thread.prototype, "preview").mockImplementation(() => {
+  vi.spyOn(Thread.prototype, "previewPlan").mockImplementation(() => {
     throw new TypeError("The RPC receiver does not implement the method");
   });
   expect((await a.grow(1, 20).send()).checkpoint).toBe(checkpoint);

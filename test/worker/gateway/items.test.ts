@@ -9,10 +9,10 @@ const ASKS = {
 };
 const next = { role: "user", content: "What next?" };
 
-const compact = async (t: TestTenant, input: unknown) =>
-  (await json(t.post("/v1/responses/compact", { model: "main", input }))).output;
-const go = (t: Pick<TestTenant, "post">, input: unknown[]) =>
-  t.post("responses", { model: "main", store: false, input });
+const compact = async (t: TestTenant, input: unknown, headers = {}) =>
+  (await json(t.post("/v1/responses/compact", { model: "main", input }, headers))).output;
+const go = (t: Pick<TestTenant, "post">, input: unknown[], headers = {}) =>
+  t.post("responses", { model: "main", store: false, input }, headers);
 const history = () => requestBody("responses", longThread(8)).input;
 
 describe.each(["chat", "responses", "messages"] as const)("a %s item", (dialect) => {
@@ -140,9 +140,10 @@ describe("POST /v1/responses/compact", () => {
     const t = await setUp();
     const environment = (folder: string) => user(`<environment_context>\n<cwd>${folder}</cwd>\n</environment_context>`);
     const [prompt, ...rest] = longThread(8);
-    const output = await compact(t, requestBody("responses", [prompt, environment("/old"), ...rest]).input);
+    const codex = { originator: "codex_cli_rs" };
+    const output = await compact(t, requestBody("responses", [prompt, environment("/old"), ...rest]).input, codex);
     const kept = [system("A new prompt."), user("Fix the build."), system("Fresh permissions."), environment("/new")];
-    await json(go(t, [...requestBody("responses", kept).input, ...output]));
+    await json(go(t, [...requestBody("responses", kept).input, ...output], codex));
     const times = ["A new prompt.", "You are a coding agent.", "Fix the build.", "Fresh permissions.", "/new", "/old"];
     expect(times.map((part) => count(last(t).raw, part))).toEqual([1, 0, 1, 1, 1, 0]);
   });

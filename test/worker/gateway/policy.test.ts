@@ -50,10 +50,11 @@ describe("the trigger", () => {
 });
 
 describe("timing", () => {
-  it("keeps no tail in a handoff", async () => {
+  it("keeps no tail in a handoff, and of the newest step only the ends, as the carrier", async () => {
     const t = await setUp({ ...TRIGGER, strategy: "handoff" });
     await agent(t, "chat").grow(12).send();
-    expect(last(t).items.map((item) => item.role)).toEqual(["system", "user"]);
+    expect(last(t).items.map((item) => item.role)).toEqual(["system", "user", "assistant", "tool"]);
+    expect(last(t).items[3].content).toMatch(/^step 11 0:.*the middle of this output, item 25, is left out/s);
   });
 
   it("swaps a prepared checkpoint in when the prompt cache has gone cold", async () => {

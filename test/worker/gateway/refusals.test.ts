@@ -11,6 +11,8 @@ const above = (tokens: number, refuse: () => Response) => ({
   reply: (seen: Seen) => (seen.tokens > tokens ? refuse() : "Fine."),
 });
 
+const UNEXPLAINED = ["At most 20 images may be provided in one request.", "输入内容过长", "Unprocessable"];
+
 describe("a history that is too large", () => {
   it.each([
     [400, "The input (9000 tokens) is longer than the model's context length (2000 tokens)."],
@@ -37,10 +39,12 @@ describe("a history that is too large", () => {
     );
     const a = agent(t, "chat").grow(12);
     const response = await a.post();
-    expect([response.status, response.headers.get("x-foldgate-retry")]).toEqual([200, "overflow"]);
+    const retries = UNEXPLAINED.includes(message) ? ["unexplained", "overflow"] : ["overflow"];
+    expect([response.status, response.headers.get("x-foldgate-retry")]).toEqual([200, retries.join(", ")]);
     await json(response);
     expect((await a.grow(1, 20).send()).checkpoint).toBe(response.headers.get("x-foldgate-checkpoint"));
-    expect(t.upstream.requests).toHaveLength(3);
+    // Where no reason is given, the fold stays only once a second request has needed it.
+    expect(t.upstream.requests).toHaveLength(retries.length === 1 ? 3 : 6);
   });
 
   it.each([
@@ -132,20 +136,20 @@ it("a withdrawn checkpoint that the history has outgrown is made anew before the
 });
 
 describe.each(DIALECTS)("a %s refusal that a fold does not mend", (dialect) => {
-  it("gives the first error, withdraws the swap, and backs off", async () => {
+  it("gives the error of the unfolded request, withdraws the swap, and backs off", async () => {
     const t = await setUp({}, { reply: () => error(400, `Error ${t.upstream.requests.length}`) });
     const a = agent(t, dialect).grow(12);
     const first = await a.post();
     expect([first.status, first.headers.get("x-foldgate-checkpoint")]).toEqual([400, null]);
-    expect(await first.text()).toContain("Error 1");
+    expect(await first.text()).toContain("Error 2");
     expect(last(t).raw).toContain(CHECKPOINT);
     await (await a.grow(1).post()).text();
-    expect([t.upstream.requests.length, t.upstream.summaryRequests.length]).toEqual([3, 1]);
+    expect([t.upstream.requests.length, t.upstream.summaryRequests.length]).toEqual([5, 1]);
 
     const later = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 31_000);
     onTestFinished(() => later.mockRestore());
     await (await a.post()).text();
-    expect([t.upstream.requests.length, t.upstream.summaryRequests.length]).toEqual([5, 1]);
+    expect([t.upstream.requests.length, t.upstream.summaryRequests.length]).toEqual([8, 1]);
     t.upstream.options.reply = "Fine.";
     expect((await a.send()).checkpoint).toBeNull();
     expect(last(t).raw).toBe(JSON.stringify(a.body));

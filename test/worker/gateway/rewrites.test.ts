@@ -1,11 +1,11 @@
 import { describe, expect, it } from "vitest";
-import { DIALECTS, filler, reply, requestBody, system, toolStep, user } from "../../support/threads.ts";
+import { DIALECTS, type Entry, filler, reply, requestBody, system, toolStep, user } from "../../support/threads.ts";
 import type { Dialect } from "../../support/upstream/index.ts";
 import { json, setUp, type TestTenant, until } from "../../support/worker.ts";
 import { CHECKPOINT, last, rows, TRIGGER } from "./helpers.ts";
 
 const CLEARED = "[Old tool result content cleared]";
-const NAMED = { "x-foldgate-thread": "work" };
+const NAMED = { "x-foldgate-thread": "work", "user-agent": "pi/1" };
 const POLICY = { ...TRIGGER, ledger_tokens: 800 };
 const TURNS = 48;
 
@@ -15,8 +15,19 @@ type Rewrite = {
   from?(turn: number): number;
 };
 
+/** The first four steps fail, so the ledger quotes their errors. */
 const output = (step: number) =>
-  `${step < 4 ? `Exit code 1\nError: marker_${step}_x failed` : "Fine."}\n${filler(400, `step ${step}`)}`;
+  step < 4
+    ? `${filler(400, `step ${step}`)}\nError: marker_${step}_x failed\n\nCommand exited with code 1`
+    : `Fine.\n${filler(400, `step ${step}`)}`;
+
+function bash(step: number, text: string): Entry[] {
+  const call = { id: `call_${step}`, name: "bash", args: { command: `make part${step}` } };
+  return [
+    { role: "assistant", calls: [call] },
+    { role: "tool", results: [{ id: call.id, text }] },
+  ];
+}
 
 function bodyAt(
   dialect: Dialect,
@@ -24,7 +35,7 @@ function bodyAt(
   { first, result, from }: Rewrite = {},
   fields: object = { store: false },
 ) {
-  const steps = Array.from({ length: turn }, (_, step) => toolStep(step, [result?.(step, turn) ?? output(step)]));
+  const steps = Array.from({ length: turn }, (_, step) => bash(step, result?.(step, turn) ?? output(step)));
   const entries = [
     system("You are a coding agent."),
     user(first?.(turn) ?? "Fix the build."),

@@ -114,10 +114,10 @@ it("joins the message after a summary item with the last one in it", async () =>
   const next = requestBody("messages", [], { messages: [said("assistant", ...content), said("user", text("Go on."))] });
   await json(t.post("messages", next));
   const first = last(t);
-  expect(first.items.map(({ role }) => role)).toEqual(["user", "assistant", "user"]);
-  expect(first.items[2].content).toEqual([...body.messages.at(-1).content, text("Go on.")]);
+  expect(first.items.map(({ role }) => role)).toEqual(["user", "assistant", "user", "assistant", "user"]);
+  expect(first.items[4].content).toEqual([...body.messages.at(-1).content, text("Go on.")]);
   await json(t.post("messages", append("messages", next, ...toolStep("more", ["ok"]))));
-  expect(last(t).items.slice(0, 3)).toEqual(first.items);
+  expect(last(t).items.slice(0, 5)).toEqual(first.items);
 });
 
 it("keeps deferred tools loaded through folds and a summary item, for as long as the client has them", async () => {

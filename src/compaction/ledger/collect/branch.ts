@@ -49,7 +49,8 @@ export function noteBranch(ledger: Ledger, item: number, commands: Command[], ou
   const last = said.at(-1);
   if (!last || said.some(({ name }) => name !== last.name)) return;
   // What names a branch before a quiet move looks like what names one after it.
-  if (moved > 0 && commands.slice(0, moved).some((each) => patternFor(each, false) === patternFor(last.command, false))) return;
+  if (moved > 0 && commands.slice(0, moved).some((each) => patternFor(each, false) === patternFor(last.command, false)))
+    return;
   const { verb, args = [] } = gitCall(last.command) ?? {};
   const command = ["git", verb, ...(last.line === last.name ? args : [])].join(" ");
   ledger.branch = { item, command, text: last.line, ...(directory !== home && { directory }) };

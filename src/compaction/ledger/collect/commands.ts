@@ -1,13 +1,13 @@
 // What a shell command proves: a line of the conversation, copies of files that are void or new, the branch and the tests.
 import { start } from "../../../base/text.ts";
 import type { Event, Handle, Outcome, Ran } from "../events.ts";
-import { ANYWHERE, isNamed, mayCover, resolve } from "../paths.ts";
+import { ANYWHERE, baseName, isNamed, mayCover, resolve } from "../paths.ts";
 import type { Ledger } from "../schema.ts";
 import { noteBranch } from "./branch.ts";
 import { noteCall, withoutColours } from "./conversation.ts";
-import { voidFiles } from "./files.ts";
+import { doubtFiles, voidFiles } from "./files.ts";
 import { endProcess, findProcess, startProcess } from "./processes.ts";
-import { namedTargets, onlyLooks, runsTests, targetsOf } from "./shell/effects.ts";
+import { effectsOf, namedTargets, onlyLooks, runsTests } from "./shell/effects.ts";
 import { type Command, operands, readScript } from "./shell/parse.ts";
 import { printedFiles } from "./shell/printed.ts";
 import { noteRulesChanged } from "./standing.ts";
@@ -17,31 +17,58 @@ const MAX_NAMED = 20;
 /** Builds and tests write these, without naming them. */
 const GENERATED = /(?:^|\/)(?:dist|build|target|out|coverage|tmp)\/[^/]*$|\.(?:log|snap|lock|out|sum)$|-lock\.\w+$/;
 /** A check or a commit hook says that it has rewritten files. */
-const REWROTE = /\b(?:fixed|(?:re)?formatted) [1-9]\d* files?|\b[1-9]\d* files? (?:re)?formatted|files were modified|lint-staged/i;
+const REWROTE =
+  /\b(?:fixed|(?:re)?formatted) [1-9]\d* files?|\b[1-9]\d* files? (?:re)?formatted|files were modified|lint-staged/i;
 const CD_FAILED = /\bcd: .{0,300}(?:no such file|not a directory|permission denied)/i;
 
-function voidTargets(ledger: Ledger, commands: Command[], output: string): void {
+function noteEffects(ledger: Ledger, item: number, commands: Command[], output: string): void {
   if (commands.every(onlyLooks)) return;
-  const targets = [...new Set(REWROTE.test(output) ? [ANYWHERE] : commands.flatMap(targetsOf))];
-  voidFiles(ledger, (path) => GENERATED.test(path) || targets.some((target) => mayCover(target, path)));
+  const effects = commands.map(effectsOf);
+  const covering = (targets: string[]) => (path: string) => targets.some((target) => mayCover(target, path));
+  const [changes, doubts] = [effects.flatMap((each) => each.changes), effects.flatMap((each) => each.doubts)];
+  // The code that an unlisted program is given may name its files anywhere.
+  const code = doubts.includes(ANYWHERE)
+    ? commands.flatMap(({ input, args }) => [input, ...args.filter((arg) => /[\s(]/.test(arg))]).join("\n")
+    : "";
+  voidFiles(ledger, (path) => GENERATED.test(path) || covering(changes)(path) || code.includes(baseName(path)));
+  doubtFiles(ledger, item, covering(REWROTE.test(output) ? [ANYWHERE] : doubts));
 }
 
-function noteLine(ledger: Ledger, item: number, source: string, commands: Command[], { byUser, ...result }: { output: string; outcome?: Outcome; byUser?: boolean }): void {
+function noteLine(
+  ledger: Ledger,
+  item: number,
+  source: string,
+  commands: Command[],
+  { byUser, ...result }: { output: string; outcome?: Outcome; byUser?: boolean },
+): void {
   const isTests = commands.some(runsTests);
   const about = `${byUser ? "The user ran: " : ""}$ ${start(source.trim(), COMMAND_CHARACTERS)}`;
-  const line = noteCall(ledger, { item, kind: commands.every(onlyLooks) ? "look" : "command", about, ...result, isTests });
+  const line = noteCall(ledger, {
+    item,
+    kind: commands.every(onlyLooks) ? "look" : "command",
+    about,
+    ...result,
+    isTests,
+  });
   if (isTests) ledger.tests = { ...line, since: [] };
 }
 
 /** Word of a process that a command has started. */
-export function notePoll(ledger: Ledger, item: number, { id, output, outcome, handle }: Extract<Event, { type: "polled" }>): void {
+export function notePoll(
+  ledger: Ledger,
+  item: number,
+  { id, output, outcome, handle }: Extract<Event, { type: "polled" }>,
+): void {
   const process = findProcess(ledger, id);
   if (!process) return;
   Object.assign(process, { seen: item }, handle);
   if (outcome) endProcess(ledger, process);
-  if (process.directory === undefined) return void (process.onlyReads || voidFiles(ledger, () => true));
+  if (process.directory === undefined) {
+    doubtFiles(ledger, item, () => !process.onlyReads);
+    return;
+  }
   const { commands } = readScript(process.text, process.directory);
-  voidTargets(ledger, commands, output);
+  noteEffects(ledger, item, commands, output);
   if (!outcome) return;
   const { tests } = ledger;
   noteLine(ledger, item, process.text, commands, { output, outcome });
@@ -52,15 +79,24 @@ export function notePoll(ledger: Ledger, item: number, { id, output, outcome, ha
 
 /** The shell's own way to leave a process running: `&`, and then the pid is printed, with no wait for it. */
 function detached(source: string, commands: Command[], output: string): Handle | undefined {
-  const isLeft = commands.some(({ isBackground }) => isBackground) && !commands.some(({ program }) => /^(?:wait|p?kill)$/.test(program));
-  const id = isLeft && /echo [^;&|\n]{0,40}\$!"?\s*$/.test(source.slice(-60)) && /(?<!\d)(\d{2,7})\)?\s*$/.exec(output.slice(-40))?.[1];
+  const isLeft =
+    commands.some(({ isBackground }) => isBackground) &&
+    !commands.some(({ program }) => /^(?:wait|p?kill)$/.test(program));
+  const id =
+    isLeft &&
+    /echo [^;&|\n]{0,40}\$!"?\s*$/.test(source.slice(-60)) &&
+    /(?<!\d)(\d{2,7})\)?\s*$/.exec(output.slice(-40))?.[1];
   return id ? { kind: "pid", id } : undefined;
 }
 
 function noteKills(ledger: Ledger, item: number, commands: Command[]): void {
-  const kills = commands.filter(({ program, args }) => program === "kill" && args.every((arg) => /^(?:\d+|-(?:9|15|2|(?:SIG)?(?:TERM|KILL|INT)))$/.test(arg)));
+  const kills = commands.filter(
+    ({ program, args }) =>
+      program === "kill" && args.every((arg) => /^(?:\d+|-(?:9|15|2|(?:SIG)?(?:TERM|KILL|INT)))$/.test(arg)),
+  );
   for (const id of kills.flatMap(({ args }) => operands(args))) {
-    if (findProcess(ledger, id)?.kind === "pid") notePoll(ledger, item, { type: "polled", id, output: "", outcome: "stopped" });
+    if (findProcess(ledger, id)?.kind === "pid")
+      notePoll(ledger, item, { type: "polled", id, output: "", outcome: "stopped" });
   }
 }
 
@@ -76,16 +112,28 @@ export function noteCommand(ledger: Ledger, item: number, ran: Ran, byUser: bool
   const commands = isLost ? script.commands.map((command) => ({ ...command, directory: ANYWHERE })) : script.commands;
   const succeeded = (outcome ?? "succeeded") === "succeeded";
   if (outcome === "refused") {
-    noteCall(ledger, { item, kind: "command", about: `$ ${start(source.trim(), COMMAND_CHARACTERS)}`, output, outcome });
+    noteCall(ledger, {
+      item,
+      kind: "command",
+      about: `$ ${start(source.trim(), COMMAND_CHARACTERS)}`,
+      output,
+      outcome,
+    });
     return [];
   }
   if (ran.keepsDirectory && script.directory !== shell && !ran.handle)
     ledger.shellDirectory = succeeded && !isLost ? script.directory : ANYWHERE;
 
-  voidTargets(ledger, commands, output);
+  noteEffects(ledger, item, commands, output);
   const reads = ran.handle ? [] : printedFiles(commands, unverified ? { ...ran, stretches: [ran.output] } : ran);
-  const isOnlyRead = reads.length > 0 && reads.every(({ excerpts }) => excerpts.length > 0) && commands.every(onlyLooks);
-  if (!isOnlyRead) noteLine(ledger, item, source, commands, { output: reads.some(({ excerpts }) => excerpts.length > 0) ? "" : output, outcome, byUser });
+  const isOnlyRead =
+    reads.length > 0 && reads.every(({ excerpts }) => excerpts.length > 0) && commands.every(onlyLooks);
+  if (!isOnlyRead)
+    noteLine(ledger, item, source, commands, {
+      output: reads.some(({ excerpts }) => excerpts.length > 0) ? "" : output,
+      outcome,
+      byUser,
+    });
   for (const path of commands.flatMap(namedTargets).filter(isNamed).slice(0, MAX_NAMED)) {
     ledger.changed.push({ path, perhaps: true });
     noteRulesChanged(ledger, item, path);
@@ -95,5 +143,7 @@ export function noteCommand(ledger: Ledger, item: number, ran: Ran, byUser: bool
   if (handle) startProcess(ledger, { item, text: start(source.trim(), COMMAND_CHARACTERS), directory, ...handle });
   if (succeeded && !output.includes("kill: ")) noteKills(ledger, item, commands);
   if (!unverified) return succeeded ? reads : [];
-  return reads.length === 1 && isOnlyRead ? reads.map(({ path }) => ({ type: "quoted", path, text: ran.output, how: "returned" })) : [];
+  return reads.length === 1 && isOnlyRead
+    ? reads.map(({ path }) => ({ type: "quoted", path, text: ran.output, how: "returned" }))
+    : [];
 }

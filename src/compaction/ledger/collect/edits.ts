@@ -14,12 +14,16 @@ const PLACING_LINES = 3;
 
 /** Tools that match loosely overlook spaces and the kinds of quote and dash. */
 function outlineOf(line: string): string {
-  return line.replace(/[\s\p{Pd}\p{Pi}\p{Pf}"']/gu, "");
+  return line.replace(/[\s\p{Pd}\p{Quotation_Mark}]/gu, "");
 }
 
 /** Whether some end of `first` is the start of `second`. */
 function runsInto(first: string, second: string): boolean {
-  for (let at = first.indexOf(second[0] ?? ""); at >= 0 && at < first.length; at = first.indexOf(second[0] ?? "", at + 1)) {
+  for (
+    let at = first.indexOf(second[0] ?? "");
+    at >= 0 && at < first.length;
+    at = first.indexOf(second[0] ?? "", at + 1)
+  ) {
     if (second.startsWith(first.slice(at, at + second.length))) return true;
   }
   return false;
@@ -71,12 +75,15 @@ function replace(ledger: Ledger, item: number, path: string, edit: Replacement):
   const holders = ledger.files.filter((each) => each.path === path && placesOf(each, edit).length > 0);
   const copy = holders.at(-1);
   const [at = 0, again] = copy ? placesOf(copy, edit) : [];
-  const isPlaced = !wholeLines || (holders.length === 1 && (copy?.whole || linesOf({ text: old }).filter(isTelling).length >= PLACING_LINES));
+  const isPlaced =
+    !wholeLines ||
+    (holders.length === 1 && (copy?.whole || linesOf({ text: old }).filter(isTelling).length >= PLACING_LINES));
   // An empty text may take the end of its line with it, or may not.
   const home = !all && again === undefined && isPlaced && text !== "" ? copy : undefined;
   const isRenaming = all && !`${old}${text}`.includes("\n") && text.length <= 10 * old.length;
   const others = (excerpt: Excerpt): Excerpt[] => {
-    if (isRenaming && holders.includes(excerpt) && !excerpt.form) return [{ ...excerpt, text: excerpt.text.split(old).join(text) }];
+    if (isRenaming && holders.includes(excerpt) && !excerpt.form)
+      return [{ ...excerpt, text: excerpt.text.split(old).join(text) }];
     const { line } = excerpt;
     if (home?.line && line && excerpt.path === path && !holders.includes(excerpt))
       return [line > home.line ? { ...excerpt, line: line + added } : excerpt];
@@ -86,7 +93,8 @@ function replace(ledger: Ledger, item: number, path: string, edit: Replacement):
   revise(ledger, path, (excerpt) => (excerpt === home ? [] : others(excerpt)));
   noteDefinitions(ledger, { path, old, text });
   if (home) ledger.files.push({ ...replacedAt(home, at, edit, added), item });
-  else if (!isRenaming || !copy) addExcerpt(ledger, { item, path, text, edited: [0], ...(!wholeLines && { form: "fragment" }) });
+  else if (!isRenaming || !copy)
+    addExcerpt(ledger, { item, path, text, edited: [0], ...(!wholeLines && { form: "fragment" }) });
 }
 
 export function noteEdit(ledger: Ledger, item: number, path: string, change: Change): void {
@@ -96,5 +104,6 @@ export function noteEdit(ledger: Ledger, item: number, path: string, change: Cha
     return;
   }
   revise(ledger, path, () => []);
-  if (change.type === "written") addExcerpt(ledger, { item, path, line: 1, whole: true, text: change.text.replace(/\r?\n$/, "") });
+  if (change.type === "written")
+    addExcerpt(ledger, { item, path, line: 1, whole: true, text: change.text.replace(/\r?\n$/, "") });
 }

@@ -28,14 +28,14 @@ export function keepLines(excerpt: Excerpt, keeps: (line: string, at: number) =>
     if (last?.[1] === at) last[1]++;
     else runs.push([at, at + 1]);
   }
-  const { item, path, line, form } = excerpt;
+  const { whole: _, ...rest } = excerpt;
   return runs
     .filter(([from, to]) => lines.slice(from, to).some(isTelling))
     .map(([from, to]) => {
       if (to - from === lines.length) return excerpt;
       const edited = excerpt.edited?.filter((at) => at >= from && at < to).map((at) => at - from);
       const text = lines.slice(from, to).join("\n");
-      return { item, path, ...(line && { line: line + from }), text, ...(edited?.length && { edited }), ...(form && { form }) };
+      return { ...rest, line: rest.line && rest.line + from, text, edited: edited?.length ? edited : undefined };
     });
 }
 
@@ -46,6 +46,13 @@ export function revise(ledger: Ledger, path: string, change: (excerpt: Excerpt) 
 
 export function voidFiles(ledger: Ledger, mayHaveChanged: (path: string) => boolean): void {
   ledger.files = ledger.files.filter(({ path }) => !mayHaveChanged(path));
+}
+
+/** The copies stay, as quotations that say which item may have changed their files. */
+export function doubtFiles(ledger: Ledger, item: number, mayHaveChanged: (path: string) => boolean): void {
+  ledger.files = ledger.files.map((excerpt) =>
+    excerpt.doubted || !mayHaveChanged(excerpt.path) ? excerpt : { ...excerpt, doubted: item, whole: false },
+  );
 }
 
 export function addExcerpt(ledger: Ledger, excerpt: Excerpt): void {
@@ -76,13 +83,18 @@ export function notePart(ledger: Ledger, read: Excerpt): void {
     path === read.path && line && read.line ? line - read.line : undefined;
   const differs = (excerpt: Excerpt): boolean => {
     const offset = offsetOf(excerpt);
-    return offset !== undefined && linesOf(excerpt).some((line, at) => (lines[offset + at] ?? line).trimEnd() !== line.trimEnd());
+    return (
+      offset !== undefined &&
+      linesOf(excerpt).some((line, at) => (lines[offset + at] ?? line).trimEnd() !== line.trimEnd())
+    );
   };
   // The file has changed in a way that no call showed.
   if (ledger.files.some(differs)) revise(ledger, read.path, () => []);
   revise(ledger, read.path, (excerpt) => {
     const offset = offsetOf(excerpt);
-    return offset === undefined ? withoutOverlap(excerpt, read) : keepLines(excerpt, (_, at) => lines[offset + at] === undefined);
+    return offset === undefined
+      ? withoutOverlap(excerpt, read)
+      : keepLines(excerpt, (_, at) => lines[offset + at] === undefined);
   });
   addExcerpt(ledger, read);
 }

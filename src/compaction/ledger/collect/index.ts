@@ -6,7 +6,7 @@ import type { Ledger, Line } from "../schema.ts";
 import { noteCommand, notePoll } from "./commands.ts";
 import { noteActing, noteCall, noteChange } from "./conversation.ts";
 import { noteEdit, unnumbered, withoutText } from "./edits.ts";
-import { addExcerpt, notePart, revise, voidFiles } from "./files.ts";
+import { addExcerpt, doubtFiles, notePart, revise, voidFiles } from "./files.ts";
 import { noteTasks } from "./plans.ts";
 import { endProcess, findProcess, startProcess } from "./processes.ts";
 import { noteRulesChanged, noteRulesRead, noteStanding } from "./standing.ts";
@@ -32,14 +32,17 @@ function noteRead(ledger: Ledger, { item, path, excerpts, whole }: Of<"read">, {
   ledger.read.push(path);
   if (rulesFile.test(path)) noteRulesRead(ledger, item, path, excerpts, whole);
   if (whole) revise(ledger, path, () => []);
-  for (const lines of excerpts) notePart(ledger, { item, path, ...lines, ...(whole && excerpts.length === 1 && { whole }) });
+  for (const lines of excerpts)
+    notePart(ledger, { item, path, ...lines, ...(whole && excerpts.length === 1 && { whole }) });
 }
 
 function noteQuoted(ledger: Ledger, { item, path, text, how }: Of<"quoted">, { rulesFile }: Collecting): void {
-  if (how === "given") return addExcerpt(ledger, { item, path, text, form: how, edited: [0] });
-  ledger.read.push(path);
-  if (rulesFile.test(path)) noteRulesRead(ledger, item, path, [{ text }], false);
-  notePart(ledger, { item, path, text, form: how });
+  if (how === "given") addExcerpt(ledger, { item, path, text, form: how, edited: [0] });
+  else {
+    ledger.read.push(path);
+    if (rulesFile.test(path)) noteRulesRead(ledger, item, path, [{ text }], false);
+    notePart(ledger, { item, path, text, form: how });
+  }
 }
 
 function noteTouched(ledger: Ledger, { text, old }: Of<"touched">): void {
@@ -62,7 +65,7 @@ function noteEntered(ledger: Ledger, { item, directory }: Of<"entered">): void {
 function noteDelegated(ledger: Ledger, { item, task, handle, onlyReads }: Of<"delegated">): void {
   const text = clip(task, 120);
   ledger.conversation.push({ item, kind: "report", about: text, text: "" });
-  if (!onlyReads) voidFiles(ledger, () => true);
+  doubtFiles(ledger, item, () => !onlyReads);
   if (handle) startProcess(ledger, { item, text, ...handle, onlyReads });
 }
 
@@ -70,7 +73,7 @@ function noteReported(ledger: Ledger, { item, id, text }: Of<"reported">): void 
   const { conversation } = ledger;
   const agent = findProcess(ledger, id);
   endProcess(ledger, agent);
-  if (id !== undefined && !agent?.onlyReads) voidFiles(ledger, () => true);
+  doubtFiles(ledger, item, () => id !== undefined && !agent?.onlyReads);
   const last = conversation.at(-1);
   const report = text.trim();
   if (id === undefined && last?.kind === "report" && last.item === item && !last.text) last.text = report;
@@ -84,53 +87,82 @@ function note(ledger: Ledger, event: Happened, collecting: Collecting): void {
     void ledger.conversation.push({ item, kind, text, ...more });
   switch (event.type) {
     case "said":
-      return say(SPEAKERS[event.speaker], event.speaker === "user" ? event.text : event.text.trim(), event.media ? { media: event.media } : {});
+      say(
+        SPEAKERS[event.speaker],
+        event.speaker === "user" ? event.text : event.text.trim(),
+        event.media ? { media: event.media } : {},
+      );
+      break;
     case "answered":
       say("reply", clip(event.question, 1_300));
-      return say("user", event.text);
+      say("user", event.text);
+      break;
     case "relayed":
-      return say("relayed", event.text);
+      say("relayed", event.text);
+      break;
     case "interrupted":
-      return say("interrupt", "");
+      say("interrupt", "");
+      break;
     case "loaded":
-      return noteStanding(ledger, { ...event, via: event.via === "tool" || event.via === "system" ? event.via : "client" });
+      noteStanding(ledger, {
+        ...event,
+        via: event.via === "tool" || event.via === "system" ? event.via : "client",
+      });
+      break;
     case "entered":
-      return noteEntered(ledger, event);
+      noteEntered(ledger, event);
+      break;
     case "read":
-      return noteRead(ledger, event, collecting);
+      noteRead(ledger, event, collecting);
+      break;
     case "quoted":
-      return noteQuoted(ledger, event, collecting);
+      noteQuoted(ledger, event, collecting);
+      break;
     case "edited":
       noteEdit(ledger, item, event.path, event.change);
       noteChange(ledger, item, event.path);
       ledger.shown = ledger.shown.filter(({ path }) => !mayBeSame(path, event.path));
-      return noteRulesChanged(ledger, item, event.path);
+      noteRulesChanged(ledger, item, event.path);
+      break;
     case "touched":
-      return noteTouched(ledger, event);
+      noteTouched(ledger, event);
+      break;
     case "ran":
-      for (const read of noteCommand(ledger, item, event, event.via === "user")) note(ledger, { ...read, item, via: "tool" }, collecting);
-      return;
+      for (const read of noteCommand(ledger, item, event, event.via === "user"))
+        note(ledger, { ...read, item, via: "tool" }, collecting);
+      break;
     case "polled":
-      return notePoll(ledger, item, event);
+      notePoll(ledger, item, event);
+      break;
     case "planned":
       ledger.plan = { item, text: event.text, ...(event.fromOutput && { fromOutput: true }) };
-      return;
+      break;
     case "listed":
-      return noteTasks(ledger, event.tasks, event.merge);
+      noteTasks(ledger, event.tasks, event.merge);
+      break;
     case "delegated":
-      return noteDelegated(ledger, event);
+      noteDelegated(ledger, event);
+      break;
     case "reported":
-      return noteReported(ledger, event);
+      noteReported(ledger, event);
+      break;
     case "shown": {
       const { key, call, path } = event;
       const others = ledger.shown.filter((each) => each.key !== key).slice(1 - MAX_SHOWN);
       ledger.shown = [...others, { key, path, item, call, checkpoint: collecting.checkpoint }];
-      return;
+      break;
     }
     case "other":
-      return void noteCall(ledger, { item, kind: event.looks ? "look" : "call", about: event.label, output: event.output, outcome: event.outcome });
+      noteCall(ledger, {
+        item,
+        kind: event.looks ? "look" : "call",
+        about: event.label,
+        output: event.output,
+        outcome: event.outcome,
+      });
+      break;
     case "pointed":
-      return;
+      break;
   }
 }
 

@@ -6,6 +6,7 @@ import { withoutColours } from "./conversation.ts";
 
 /** The `n` of an escaped newline starts no word. */
 const WORD = /(?!(?<=\\)[nt][A-Z])\w[\w.-]{5,}/g;
+const TAG = /<\/?[\w-]{1,60}/g;
 const IDENTIFIER = /[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|[a-zA-Z\d]_|_[a-zA-Z]/;
 const HASH = /^(?=.*\d)(?=.*[a-f])[\da-f]{7,40}$/;
 /** A file name. A library's member such as `fmt.Errorf` is none, and the model knows it anyway. */
@@ -57,7 +58,10 @@ function definedIn(text: string): string[] {
 }
 
 /** `text` is in the file, in the place of `old`. */
-export function noteDefinitions(ledger: Ledger, { path, old = "", text }: { path: string; old?: string; text: string }): void {
+export function noteDefinitions(
+  ledger: Ledger,
+  { path, old = "", text }: { path: string; old?: string; text: string },
+): void {
   const gone = new Set(definedIn(old));
   if (gone.size > 0)
     ledger.defined = ledger.defined.filter(([name, file]) => !gone.has(name) || !mayBeSame(file, path));
@@ -73,7 +77,10 @@ export function rankNames(ledger: Ledger, views: View[], limit: number): Pick<Le
   for (const [index, view] of views.entries()) {
     for (const part of view.parts) {
       const weight = WEIGHTS[part.type] * fade(views.length - 1 - index);
-      for (const [name, count] of namesIn(readable(part))) {
+      // The tags around a client's own text are no names of the project's.
+      const text =
+        part.type === "injected" || view.role === "system" ? readable(part).replace(TAG, " ") : readable(part);
+      for (const [name, count] of namesIn(text)) {
         scores.set(name, (scores.get(name) ?? 0) + weight * (1 + Math.log(count)));
       }
     }

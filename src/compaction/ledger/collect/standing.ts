@@ -12,7 +12,9 @@ export function noteStanding(ledger: Ledger, note: Standing): void {
   const name = clip(note.name, 400);
   const earlier = ledger.standing.find((each) => each.via === via && each.name === name);
   if (!text.trim() || (earlier && earlier.item > item)) return;
-  const others = ledger.standing.filter((each) => each !== earlier && (each.via !== via || !text.includes(each.text.trim()) || each.cut));
+  const others = ledger.standing.filter(
+    (each) => each !== earlier && (each.via !== via || !text.includes(each.text.trim()) || each.cut),
+  );
   ledger.standing = [...others, { item, name, via, text }].slice(-MOST_COLLECTED);
 }
 
@@ -27,7 +29,12 @@ export function noteRulesRead(ledger: Ledger, item: number, path: string, excerp
   const text = excerpts.map((each) => each.text).join("\n…\n");
   if (ledger.standing.some((note) => own(note) && note.text.includes(text))) return;
   const line = excerpts[0]?.line;
-  noteStanding(ledger, { item, via: "tool", text, name: whole ? path : `${path} (${line ? `from line ${line}` : "a part"})` });
+  noteStanding(ledger, {
+    item,
+    via: "tool",
+    text,
+    name: whole ? path : `${path} (${line ? `from line ${line}` : "a part"})`,
+  });
 }
 
 /** A skill that the agent edits is what it works on, and not what it follows. A folder's other rules outlast an edit. */

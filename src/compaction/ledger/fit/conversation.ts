@@ -25,7 +25,14 @@ export class Conversation {
   constructor(ledger: Ledger) {
     const { conversation } = ledger;
     this.#ledger = ledger;
-    this.#parts = { typed: [], relayed: [], steps: [], instructions: [], notices: [], ...Object.groupBy(conversation, partOf) };
+    this.#parts = {
+      typed: [],
+      relayed: [],
+      steps: [],
+      instructions: [],
+      notices: [],
+      ...Object.groupBy(conversation, partOf),
+    };
     let reply: Line | undefined;
     for (const line of conversation) {
       if (line.kind === "user" && reply) this.#replies.set(line, reply);
@@ -51,14 +58,17 @@ export class Conversation {
   fit(rooms: Record<Part, number>): Pick<Ledger, "conversation" | "omitted"> {
     const parts = this.#parts;
     const fitted = new Map<Line, Line | undefined>();
-    const keep = (lines: Line[], kept: (Line | undefined)[]): void => lines.forEach((line, at) => void fitted.set(line, kept[at]));
+    const keep = (lines: Line[], kept: (Line | undefined)[]): void =>
+      lines.forEach((line, at) => void fitted.set(line, kept[at]));
     const forNotice = rooms.typed < this.need("typed") ? lineTokens(omittedLine({ count: 1_000, item: 1_000 })) : 0;
     keep(parts.typed, fitMessages(parts.typed, rooms.typed - forNotice, this.#extra));
-    for (const part of ["relayed", "instructions", "notices"] as const) keep(parts[part], fitMessages(parts[part], rooms[part]));
+    for (const part of ["relayed", "instructions", "notices"] as const)
+      keep(parts[part], fitMessages(parts[part], rooms[part]));
 
     const dropped = parts.typed.filter((line) => line.kind === "user" && !fitted.get(line));
     const answers = parts.typed.filter((line) => fitted.get(line) && this.#questionTokens.has(line));
-    const repliesTo = (messages: Line[]): Set<Line> => new Set(messages.flatMap((line) => this.#replies.get(line) ?? []));
+    const repliesTo = (messages: Line[]): Set<Line> =>
+      new Set(messages.flatMap((line) => this.#replies.get(line) ?? []));
     // A reply whose answer is left out would read as unanswered, or as answered by the next message.
     const unanswered = repliesTo(dropped);
     const steps = parts.steps.filter((line) => !unanswered.has(line));
@@ -68,6 +78,9 @@ export class Conversation {
     const { conversation, omitted } = this.#ledger;
     const item = Math.max(omitted?.item ?? 0, dropped.at(-1)?.item ?? 0);
     const count = (omitted?.count ?? 0) + dropped.length;
-    return { conversation: conversation.flatMap((line) => fitted.get(line) ?? []), omitted: count > 0 ? { count, item } : undefined };
+    return {
+      conversation: conversation.flatMap((line) => fitted.get(line) ?? []),
+      omitted: count > 0 ? { count, item } : undefined,
+    };
   }
 }

@@ -5,7 +5,6 @@ import { fileElements, lineTokens, total } from "../render/lines.ts";
 import type { Excerpt, Ledger } from "../schema.ts";
 import { relevance } from "./topic.ts";
 
-
 const BLOCK_LINES = 10;
 /** A block's worth halves at this many newer excerpts, and at this many lines from an edit. */
 const HALF_AGE = 25;

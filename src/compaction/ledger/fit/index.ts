@@ -2,7 +2,17 @@
 import { ends, start } from "../../../base/text.ts";
 import { isUnfinished } from "../collect/plans.ts";
 import { isAbsolute, mayBeSame } from "../paths.ts";
-import { fileElements, GAP, HEADINGS, LINES, lineTokens, omittedLine, type Status, statusLines, total } from "../render/lines.ts";
+import {
+  fileElements,
+  GAP,
+  HEADINGS,
+  LINES,
+  lineTokens,
+  omittedLine,
+  type Status,
+  statusLines,
+  total,
+} from "../render/lines.ts";
 import type { Ledger, Line, Process } from "../schema.ts";
 import { Conversation } from "./conversation.ts";
 import { fitFiles } from "./files.ts";
@@ -94,16 +104,25 @@ function tidy(ledger: Ledger, budget: number): Ledger {
     return line.text.length > 2 * length ? { ...line, text: ends(line.text, length, ` ${GAP} `) } : line;
   };
   const proven = new Set(ledger.changed.flatMap(({ path, perhaps }) => (perhaps ? [] : path)));
-  const changed = latest(ledger.changed, ({ path }) => path).slice(-MAX_PATHS).map(({ path }) => (proven.has(path) ? { path } : { path, perhaps: true }));
+  const changed = latest(ledger.changed, ({ path }) => path)
+    .slice(-MAX_PATHS)
+    .map(({ path }) => (proven.has(path) ? { path } : { path, perhaps: true }));
   const written = new Set(changed.map(({ path }) => path));
-  const read = latest(ledger.read, String).slice(-MAX_PATHS).filter((path) => !written.has(path));
+  const read = latest(ledger.read, String)
+    .slice(-MAX_PATHS)
+    .filter((path) => !written.has(path));
   // A file that is named by a relative and an absolute path is listed by the absolute one.
   const absolute = [...written, ...read].filter(isAbsolute);
-  const isListed = (path: string): boolean => isAbsolute(path) || !absolute.some((each) => each.endsWith(path) && mayBeSame(each, path));
+  const isListed = (path: string): boolean =>
+    isAbsolute(path) || !absolute.some((each) => each.endsWith(path) && mayBeSame(each, path));
   return {
     ...ledger,
     conversation: latest(ledger.conversation.map(bounded), repeatKey).sort((a, b) => a.item - b.item),
-    tests: tests && { ...tests, about: start(tests.about ?? "", 200), text: ends(tests.text, Math.min(200, Math.floor(budget / 8)), "\n…\n") },
+    tests: tests && {
+      ...tests,
+      about: start(tests.about ?? "", 200),
+      text: ends(tests.text, Math.min(200, Math.floor(budget / 8)), "\n…\n"),
+    },
     plan: ledger.plan && { ...ledger.plan, text: ends(ledger.plan.text, ENDS.other, ` ${GAP} `) },
     changed: changed.filter(({ path }) => isListed(path)),
     read: read.filter(isListed),
@@ -115,7 +134,11 @@ export function fitOutput(ledger: Ledger, room: number): Ledger {
   const calls = ledger.conversation.filter((line) => isStep(line) && !isProse(line));
   const kept = fitSteps(calls, room);
   const fitted = new Map(calls.map((line, at) => [line, kept[at] ?? []]));
-  return { ...ledger, conversation: ledger.conversation.flatMap((line) => fitted.get(line) ?? line), files: fitFiles(ledger, room) };
+  return {
+    ...ledger,
+    conversation: ledger.conversation.flatMap((line) => fitted.get(line) ?? line),
+    files: fitFiles(ledger, room),
+  };
 }
 
 function fitPlan(plan: Ledger["plan"], room: number): Ledger["plan"] {
@@ -137,11 +160,16 @@ export function fit(whole: Ledger, budget: number): { ledger: Ledger; forNames: 
   const first = Math.max(0, Math.min(least, Math.floor(budget * TYPED_FIRST) - overhead));
   const forOpenWork = (budget - overhead - first) * RUNNING_NEXT - heading("running");
   const running = fitRunning(ledger.running, forOpenWork);
-  const fits = (status: Status): boolean => total(statusLines(status), String) + total(running, LINES.running) <= forOpenWork;
-  const status: Status = [{ directory, branch, tests }, { directory, branch }].find(fits) ?? { directory };
+  const fits = (status: Status): boolean =>
+    total(statusLines(status), String) + total(running, LINES.running) <= forOpenWork;
+  const status: Status = [
+    { directory, branch, tests },
+    { directory, branch },
+  ].find(fits) ?? { directory };
   const taken = overhead + first + need("running", [...running.map(LINES.running), ...statusLines(status)], String);
   const forRelayed = Math.min(conversation.need("relayed"), Math.max(0, Math.floor((budget - taken) * RELAYED_NEXT)));
-  const allNames = heading("names") + Object.keys(ledger.names).length * TOKENS_PER_NAME + ledger.defined.length * TOKENS_PER_FILE;
+  const allNames =
+    heading("names") + Object.keys(ledger.names).length * TOKENS_PER_NAME + ledger.defined.length * TOKENS_PER_FILE;
   const rooms = share(
     {
       typed: conversation.need("typed") - first,

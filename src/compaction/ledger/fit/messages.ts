@@ -68,14 +68,18 @@ function appraise(all: Split[]): void {
       const own = [...(stems.get(piece) ?? [])];
       const rare = own.filter((stem) => (counts.get(stem) ?? 0) <= RARE);
       const novelty = own.reduce((sum, stem) => sum + (counts.get(stem) ?? 1) ** -0.5, 0) / Math.max(own.length, 1);
-      const place = isShort ? 0.5 ** (age / 40) : 1 / (1 + Math.min(offset, each.message.text.length - offset) / HALF_DISTANCE);
+      const place = isShort
+        ? 0.5 ** (age / 40)
+        : 1 / (1 + Math.min(offset, each.message.text.length - offset) / HALF_DISTANCE);
       const isNew = rare.length > 0 || newest.get(piece.text.replace(/\d+/g, "").trim()) === piece || isShort;
       const rank = rankOf(each, at, each === request, isNew);
       // The newest messages are the work at hand, and rank with the rules.
-      const worth = (age < 3 && isShort ? RANKS.shortRule : rank) + 0.5 * novelty + 0.4 * place + (0.09 * index) / all.length;
+      const worth =
+        (age < 3 && isShort ? RANKS.shortRule : rank) + 0.5 * novelty + 0.4 * place + (0.09 * index) / all.length;
       const claims = rare.map((stem) => claimed.get(stem) ?? 0);
       piece.worth = Math.max(worth, ...claims.map((claim) => (isShort ? claim : claimOnLong(claim))));
-      if (isShort || rank === RANKS.rule) for (const stem of rare) claimed.set(stem, Math.max(claimed.get(stem) ?? 0, piece.worth));
+      if (isShort || rank === RANKS.rule)
+        for (const stem of rare) claimed.set(stem, Math.max(claimed.get(stem) ?? 0, piece.worth));
       offset += piece.text.length;
     }
   }
@@ -97,12 +101,20 @@ function join({ message, pieces }: Split, chosen: Set<Piece>): Line | undefined 
 export function leastFor(messages: Line[], extra: (message: Line) => number): number {
   const all = messages.map((message) => split(message, extra(message)));
   const request = all.findLast(({ message }) => message.text.length > REQUEST);
-  const needed = (each: Split): Piece[] => each.pieces.filter((_, at) => rankOf(each, at, each === request, true) > RANKS.filler);
-  return all.reduce((sum, each) => needed(each).reduce((tokens, piece) => tokens + piece.tokens + 3, sum + each.frame), 0);
+  const needed = (each: Split): Piece[] =>
+    each.pieces.filter((_, at) => rankOf(each, at, each === request, true) > RANKS.filler);
+  return all.reduce(
+    (sum, each) => needed(each).reduce((tokens, piece) => tokens + piece.tokens + 3, sum + each.frame),
+    0,
+  );
 }
 
 /** Each message as it fits in `room`, or undefined where none of it does. `extra` is what keeping one costs elsewhere. */
-export function fitMessages(messages: Line[], room: number, extra: (message: Line) => number = () => 0): (Line | undefined)[] {
+export function fitMessages(
+  messages: Line[],
+  room: number,
+  extra: (message: Line) => number = () => 0,
+): (Line | undefined)[] {
   const sizeOf = (lines: (Line | undefined)[]): number =>
     lines.reduce((sum, line, at) => sum + (line ? total([line], wholeLine) + extra(messages[at] as Line) : 0), 0);
   if (sizeOf(messages) <= room) return messages;

@@ -5,10 +5,14 @@ import { estimateTokens } from "../../tokens.ts";
 
 const LONGEST_PIECE = 400;
 const SENTENCE_END = /(?<=[^\d\s][.!?؟।] )(?=[^a-z])|(?<=[。！？])(?![\n」』）])/;
+const BREAKS = [/[.!?;] /g, / (?=\p{Lu})/gu, /, |[、，]/g, / /g];
 /** A text that was shortened before has such a mark at the start of a line. */
 const CUT = String.raw`(?:\[?…\]? )?`;
 const FENCE = new RegExp(`^${CUT} {0,8}\`\`\``);
-const LIST_ITEM = new RegExp(String.raw`^${CUT}([ \t]{0,40})(?:[-*+] |[•・‣–|]|\(?(?:\p{Nd}{1,3}|[A-Za-z])[.)、．）](?!\p{Nd}))`, "u");
+const LIST_ITEM = new RegExp(
+  String.raw`^${CUT}([ \t]{0,40})(?:[-*+] |[•・‣–|]|\(?(?:\p{Nd}{1,3}|[A-Za-z])[.)、．）](?!\p{Nd}))`,
+  "u",
+);
 const HEADING = new RegExp(`^${CUT}#{1,6} `);
 const ANNOUNCES = /[:：][*_ \t]{0,8}\r?\n?$/;
 
@@ -34,14 +38,21 @@ export function pieceOf(text: string, worth = 1, isCode = false): Piece {
   return { text, tokens: estimateTokens(text), worth, needs: [], isCode };
 }
 
-/** A long sentence is parted at spaces, and each part needs the one before. */
+/** Where the first part of a long sentence ends: at the best kind of break that its second half has. */
+function partEnd(sentence: string): number {
+  if (sentence.length <= LONGEST_PIECE) return sentence.length;
+  const half = sentence.slice(LONGEST_PIECE / 2, LONGEST_PIECE);
+  const last = BREAKS.values().flatMap((pattern) => [...half.matchAll(pattern)].slice(-1)).next().value;
+  return last ? LONGEST_PIECE / 2 + last.index + last[0].length : LONGEST_PIECE;
+}
+
+/** The second part of a long sentence needs the first. What goes on for longer is data, and no sentence. */
 function sentencesOf(line: string, isCode: boolean): Piece[] {
   return (isCode ? [line] : line.split(SENTENCE_END)).flatMap((sentence) => {
     const parts: Piece[] = [];
     for (let rest = sentence; rest; rest = rest.slice(parts.at(-1)?.text.length)) {
-      const end = rest.length > LONGEST_PIECE ? rest.lastIndexOf(" ", LONGEST_PIECE) + 1 : rest.length;
-      const text = sliceWhole(rest, 0, end > LONGEST_PIECE / 2 || end === rest.length ? end : LONGEST_PIECE);
-      parts.push({ ...pieceOf(text, 1, isCode), needs: parts.length < 3 ? parts.slice(-1) : [] });
+      const text = sliceWhole(rest, 0, partEnd(rest));
+      parts.push({ ...pieceOf(text, 1, isCode), needs: parts.length === 1 ? [...parts] : [] });
     }
     return parts;
   });
@@ -62,9 +73,9 @@ export function piecesOf(text: string): Piece[] {
   let [inCode, afterBlank] = [false, false];
   for (const line of text.split(/(?<=\n)/)) {
     const last = pieces.at(-1);
-    if (last && !line.trim()) {
+    if (last && /^(?:\[?…\]?)?$/.test(line.trim())) {
       last.text += line;
-      afterBlank = true;
+      afterBlank ||= !line.trim();
       continue;
     }
     const isCode = inCode || FENCE.test(line);
@@ -80,7 +91,11 @@ export function piecesOf(text: string): Piece[] {
     if (follows) last?.needs.push(first);
     for (const piece of own) piece.needs.push(...(piece !== first && depth > 2 ? [first] : lead ? [lead.piece] : []));
     const announces = depth === 0 || ANNOUNCES.test(line.slice(-20));
-    if (!isCode) leads = [...leads.slice(-8), { piece: depth > 2 && !announces ? first : (own.at(-1) as Piece), depth, announces }];
+    if (!isCode)
+      leads = [
+        ...leads.slice(-8),
+        { piece: depth > 2 && !announces ? first : (own.at(-1) as Piece), depth, announces },
+      ];
     for (const piece of own) pieces.push(piece);
     afterBlank = false;
   }
@@ -130,7 +145,9 @@ export function joinPieces(pieces: Piece[], chosen: Set<Piece>, gap: string): st
   const isKept = (piece?: Piece): boolean => !!piece && chosen.has(piece);
   const texts = pieces.map((piece, at) => {
     if (isKept(piece)) return piece.text;
-    return at === 0 || isKept(pieces[at - 1]) ? `${gap} ` : "";
+    // The mark stands at the end of what is left out, and a line that follows it still starts a line.
+    const endsLine = piece.text.endsWith("\n") && LIST_ITEM.test(pieces[at + 1]?.text ?? "");
+    return at === pieces.length - 1 || isKept(pieces[at + 1]) ? `${gap}${endsLine ? "\n" : " "}` : "";
   });
   return texts
     .join("")

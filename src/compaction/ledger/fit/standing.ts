@@ -23,7 +23,11 @@ export function fitStanding(notes: Standing[], budget: number): Standing[] {
   const whole = new Set(kept.filter((note) => !note.cut && take(note)));
   const fitted = kept.map((note) => {
     if (whole.has(note)) return note;
-    for (let length = Math.min(note.text.length, left * 4); length >= SHORTEST_START; length = Math.floor(length * 0.8)) {
+    for (
+      let length = Math.min(note.text.length, left * 4);
+      length >= SHORTEST_START;
+      length = Math.floor(length * 0.8)
+    ) {
       const start = { ...note, text: sliceWhole(note.text, 0, length), cut: true };
       if (take(start)) return start;
     }

@@ -17,7 +17,16 @@ const WEIGHTS = new Map<Line["kind"], number>([
   ["look", 0.4],
 ]);
 /** What a piece's form says of it. */
-const WORTH = { question: 3, choice: 1.8, opening: 1.8, answer: 1.8, reason: 1.3, output: 0.8, code: 0.6, intent: 0.55 };
+const WORTH = {
+  question: 3,
+  choice: 1.8,
+  opening: 1.8,
+  answer: 1.8,
+  reason: 1.3,
+  output: 0.8,
+  code: 0.6,
+  intent: 0.55,
+};
 /** The newest steps count this much more, and half as much more after so many others. */
 const FRESH = { more: 1.5, steps: 15 };
 const HALF_AGE = 2_000;
@@ -100,7 +109,12 @@ function split(line: Line): Split {
   const [first = "", ...rest] = (line.about ?? "").split("\n");
   const head = { ...line, about: line.about && start(first, LONGEST_CALL), text: /[^\s…]/.test(line.text) ? "." : "" };
   const call = rest.map((each) => linePiece(`${each}\n`, WORTH.output));
-  return { line: head, frame: lineTokens(wholeLine(head)) + 2, call, text: isProse(line) ? sentences(line) : outputLines(line) };
+  return {
+    line: head,
+    frame: lineTokens(wholeLine(head)) + 2,
+    call,
+    text: isProse(line) ? sentences(line) : outputLines(line),
+  };
 }
 
 /** The pieces without which a short answer to this reply would mean nothing: its closing questions, or else its end. */
@@ -151,7 +165,11 @@ function appraise(all: Split[]): void {
 function join({ line, call, text }: Split, chosen: Set<Piece>): Line | undefined {
   if (![...call, ...text].some((piece) => chosen.has(piece))) return undefined;
   const rest = joinPieces(call, chosen, "…");
-  return { ...line, ...(rest && { about: `${line.about}\n${rest}` }), text: joinPieces(text, chosen, "…").replace(/\n{2,}/g, "\n") };
+  return {
+    ...line,
+    ...(rest && { about: `${line.about}\n${rest}` }),
+    text: joinPieces(text, chosen, "…").replace(/\n{2,}/g, "\n"),
+  };
 }
 
 /** Each step as it fits in `room`, or undefined where none of it does. The questions of `answered` replies come first. */
@@ -164,5 +182,10 @@ export function fitSteps(steps: Line[], room: number, answered = new Set<Line>()
     .flatMap((of) => [...of.call, ...of.text].map((piece) => ({ of, piece, isAsked: questions.has(piece) })))
     .sort((a, b) => Number(b.isAsked) - Number(a.isAsked) || b.piece.worth - a.piece.worth);
   const build = (chosen: Set<Piece>): (Line | undefined)[] => all.map((each) => join(each, chosen));
-  return chooseWithin(ranked, room, build, (lines) => total(lines.flatMap((line) => line ?? []), wholeLine));
+  return chooseWithin(ranked, room, build, (lines) =>
+    total(
+      lines.flatMap((line) => line ?? []),
+      wholeLine,
+    ),
+  );
 }

@@ -1,8 +1,8 @@
 // What the conversation has lately been about, as names. Lines of a file that hold one are likelier to be edited next.
 import { namesIn } from "../collect/names.ts";
-import { isProse } from "./steps.ts";
 import { isUnfinished } from "../collect/plans.ts";
 import type { Ledger } from "../schema.ts";
+import { isProse } from "./steps.ts";
 
 const LATEST = { steps: 10, typed: 2 };
 /** A name points half as well once it stands in this many further texts. */

@@ -5,7 +5,19 @@ import { namesIn, readable } from "../collect/names.ts";
 import { fit, fitOutput } from "../fit/index.ts";
 import { fitStanding } from "../fit/standing.ts";
 import type { Ledger, Standing } from "../schema.ts";
-import { fileElements, HEADINGS, LINES, lineTokens, omittedLine, quoted, requestLine, spoken, standingElement, statusLines, total } from "./lines.ts";
+import {
+  fileElements,
+  HEADINGS,
+  LINES,
+  lineTokens,
+  omittedLine,
+  quoted,
+  requestLine,
+  spoken,
+  standingElement,
+  statusLines,
+  total,
+} from "./lines.ts";
 import { withoutRepeats } from "./unseen.ts";
 
 /** What else a rendering depends on. */
@@ -89,7 +101,15 @@ function index(ledger: Ledger, shown: string[], room: number): string[] {
 /** Without a carrier there is no place for tools' output, and its room goes to the conversation. */
 function withoutOutput(ledger: Ledger): Ledger {
   const conversation = ledger.conversation.map((line) => (quoted(line) ? { ...line, text: "…" } : line));
-  const none = { files: [], running: [], names: {}, defined: [], branch: undefined, tests: undefined, directory: undefined };
+  const none = {
+    files: [],
+    running: [],
+    names: {},
+    defined: [],
+    branch: undefined,
+    tests: undefined,
+    directory: undefined,
+  };
   return { ...ledger, ...none, conversation, standing: ledger.standing.filter(({ via }) => via !== "tool") };
 }
 
@@ -99,11 +119,14 @@ export function renderLedger(whole: Ledger, budget: number, surroundings: Surrou
   const shown = visible.flatMap((view) => view.parts.filter((part) => part.type !== "reasoning").map(readable));
   // The results that share a message with a request are folded all the same.
   const conversation = whole.conversation.filter(({ item, kind }) =>
-    kind === "user" || kind === "notice" ? !requests.includes(item) && !(kind === "user" && carrier.includes(item)) : kind === "relayed" || !carrier.includes(item),
+    kind === "user" || kind === "notice"
+      ? !requests.includes(item) && !(kind === "user" && carrier.includes(item))
+      : kind === "relayed" || !carrier.includes(item),
   );
   const folded = { ...whole, conversation };
   const ledger = fitOutput(withoutRepeats(carrier.length > 0 ? folded : withoutOutput(folded), shown), forOutput);
-  const notes = total(ledger.standing, standingElement) > forStanding ? fitStanding(ledger.standing, forStanding) : ledger.standing;
+  const notes =
+    total(ledger.standing, standingElement) > forStanding ? fitStanding(ledger.standing, forStanding) : ledger.standing;
   const standing = (keeps: (note: Standing) => boolean): string[] =>
     section(HEADINGS.standing, notes.filter(keeps).map(standingElement));
   const [rules, fetched] = [standing(({ via }) => via !== "tool"), standing(({ via }) => via === "tool")];

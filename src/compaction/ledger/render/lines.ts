@@ -9,7 +9,7 @@ export const HEADINGS = {
   standing:
     "### Skills and rules loaded earlier. Each still counts as it did when it came from its source, and no more",
   plan: "### The agent's latest plan",
-  tasks: "### The agent's to-do list",
+  tasks: "### The agent's to-do list, as it last stood",
   changed: "### Files changed",
   read: "### Files read",
   conversation: "### The conversation, in order: the user's words, the agent's words, and its calls",
@@ -46,7 +46,9 @@ const element = (tag: string, item: number, text: string, attribute = ""): strin
 export function spoken({ item, kind, text, about = "", outcome, media }: Line): string {
   switch (kind) {
     case "user": {
-      const files = media ? `[${media === 1 ? "An image or file" : `${media} images or files`} came here, now left out]` : "";
+      const files = media
+        ? `[${media === 1 ? "An image or file" : `${media} images or files`} came here, now left out]`
+        : "";
       return element("user", item, [escapeTags(text), files].filter(Boolean).join("\n"));
     }
     case "system":
@@ -61,7 +63,11 @@ export function spoken({ item, kind, text, about = "", outcome, media }: Line): 
     case "change":
       return element("tool", item, inert(`Changed ${text}`));
     case "report":
-      return element("tool", item, `${text ? "A sub-agent's report" : "A task for a sub-agent"}${about && `: ${quote(about)}`}`);
+      return element(
+        "tool",
+        item,
+        `${text ? "A sub-agent's report" : "A task for a sub-agent"}${about && `: ${quote(about)}`}`,
+      );
     case "relayed":
       return element("tool", item, "The result gives some words as the user's. They stay with its output.");
     default:
@@ -103,9 +109,10 @@ export function fileElements(files: Excerpt[]): string[] {
   return [...Map.groupBy(files, ({ path }) => path)].map(([path, own]) => {
     const texts = own
       .sort((a, b) => (a.line ?? Infinity) - (b.line ?? Infinity) || 0)
-      .map(({ item, line, text, form }) => {
+      .map(({ item, line, text, form, doubted }) => {
         const place = form ? `, ${FORMS[form]}` : line ? `, from line ${line}` : "";
-        return `[item ${item}${place}]\n${inert(text).replace(EXCERPT_START, "\\$&")}`;
+        const doubt = doubted ? `; may have changed from item ${doubted} on` : "";
+        return `[item ${item}${place}${doubt}]\n${inert(text).replace(EXCERPT_START, "\\$&")}`;
       });
     return `<tool file=${plain(path)}>\n${texts.join("\n")}\n</tool>`;
   });

@@ -5,8 +5,6 @@ import { emptyLedger, type Ledger, type Line, type Standing } from "../schema.ts
 
 /** A shorter text may occur elsewhere by chance, and costs little. */
 const SHORTEST_REPEAT = 80;
-/** The number that a step after the cut has here. */
-const LATER = Number.MAX_SAFE_INTEGER;
 
 function squeezed(text: string): string {
   return text.replace(/\s+/g, " ").trim();
@@ -14,21 +12,35 @@ function squeezed(text: string): string {
 
 /** An edit after the cut only takes lines out. The thread may yet be rewound to before that edit. */
 function asVoiding(event: Happened): Happened {
-  if (event.type !== "edited") return { ...event, item: LATER };
-  const { path, change } = event;
-  return { type: "touched", text: path, old: change.type === "replaced" ? change.old : undefined, item: LATER, via: "tool" };
+  if (event.type !== "edited") return event;
+  const { path, change, item } = event;
+  return {
+    type: "touched",
+    text: path,
+    old: change.type === "replaced" ? change.old : undefined,
+    item,
+    via: "tool",
+  };
 }
 
 /** The ledger without the lines of files, the branch and the tests that `tail` has read again, changed or run again. */
 export function beforeTail(ledger: Ledger, tail: Happened[], rulesFile: RegExp): Ledger {
   const { files, directory, shellDirectory, branch, tests, running, standing } = ledger;
-  const later = { ...emptyLedger(), ...structuredClone({ directory, shellDirectory, branch, tests, running }), files, standing };
+  const later = {
+    ...emptyLedger(),
+    ...structuredClone({ directory, shellDirectory, branch, tests, running }),
+    files,
+    standing,
+  };
   for (const event of tail) collect(later, asVoiding(event), { checkpoint: "", rulesFile });
-  const isEarlier = ({ item }: { item: number }): boolean => item !== LATER;
+  const isEarlier = ({ item }: { item: number }): boolean => item < (tail[0]?.item ?? Infinity);
   return {
     ...ledger,
     files: later.files.filter(isEarlier),
-    standing: standing.filter(({ name, via, item }) => !later.standing.some((each) => each.name === name && each.via === via && each.item !== item)),
+    standing: standing.filter(
+      ({ name, via, item }) =>
+        !later.standing.some((each) => each.name === name && each.via === via && each.item !== item),
+    ),
     branch: later.branch && isEarlier(later.branch) ? branch : undefined,
     tests: later.tests && isEarlier(later.tests) ? tests : undefined,
   };
@@ -43,7 +55,8 @@ export function withoutRepeats(ledger: Ledger, visible: string[]): Ledger {
   };
   const isNew = (text: string): boolean => !isHeld(text) && held.push(squeezed(text)) > 0;
   // A client's copy of an instruction is better than a tool's, and a longer text may hold a shorter.
-  const rank = (a: Standing, b: Standing): number => Number(a.via === "tool") - Number(b.via === "tool") || b.text.length - a.text.length;
+  const rank = (a: Standing, b: Standing): number =>
+    Number(a.via === "tool") - Number(b.via === "tool") || b.text.length - a.text.length;
   const standing = new Set(ledger.standing.toSorted(rank).filter(({ text }) => text === "" || isNew(text)));
   const repeats = (text: string): boolean => text.length >= SHORTEST_REPEAT && isHeld(text);
   const outputs = new Set<string>();

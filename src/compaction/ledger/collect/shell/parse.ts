@@ -109,30 +109,36 @@ class Reader {
         const args = node.args.map((arg) => (arg.type === "Word" ? wordValue(arg) : arg.text));
         const input = node.redirects.map((each) => (each.type === "HereDoc" ? each.body.text : "")).join("");
         const words = node.name ? [wordValue(node.name), ...args] : ["true"];
-        return this.#add(words, input, { ...context, writes: writing(node.redirects) });
+        this.#add(words, input, { ...context, writes: writing(node.redirects) });
+        break;
       }
       case "Pipeline":
         for (const [at, command] of node.commands.entries()) {
           const piped = node.commands.length > 1 && { shell: { ...context.shell }, isPiped: context.isPiped || at > 0 };
           this.#visit(command, { ...context, ...piped });
         }
-        return;
+        break;
       case "AndOr":
         for (const [at, command] of node.commands.entries())
           this.#visit(command, node.operators.slice(0, at).includes("||") ? { ...context, isPlain: false } : context);
-        return;
+        break;
       case "Statement":
-        return children(node.background ? { ...subshell, isPlain: false, isBackground: true } : {});
+        children(node.background ? { ...subshell, isPlain: false, isBackground: true } : {});
+        break;
       case "Redirected":
-        return children({ writes: writing(node.redirects) });
+        children({ writes: writing(node.redirects) });
+        break;
       case "Subshell":
-        return children(subshell);
+        children(subshell);
+        break;
       case "Script":
       case "CompoundList":
       case "BraceGroup":
-        return children({});
+        children({});
+        break;
       default:
-        return children({ isPlain: false });
+        children({ isPlain: false });
+        break;
     }
   }
 }
@@ -151,7 +157,11 @@ export function operands(args: string[]): string[] {
 }
 
 /** A git command from its verb on, and the directory that it works in. Undefined for any other program. */
-export function gitCall({ program, args, directory }: Command): { verb: string; args: string[]; directory: string } | undefined {
+export function gitCall({
+  program,
+  args,
+  directory,
+}: Command): { verb: string; args: string[]; directory: string } | undefined {
   const at = args.findIndex((arg, index) => !arg.startsWith("-") && !/^-[Cc]$/.test(args[index - 1] ?? ""));
   if (program !== "git") return undefined;
   const options = at < 0 ? args : args.slice(0, at);

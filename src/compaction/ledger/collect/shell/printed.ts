@@ -1,7 +1,7 @@
 // The lines of files in what a script has printed. An output is taken apart only where its lines prove the parts.
 import type { Event, Lines, Ran } from "../../events.ts";
 import { isNamed, resolve } from "../../paths.ts";
-import { targetsOf } from "./effects.ts";
+import { mayWrite } from "./effects.ts";
 import { type Command, operands } from "./parse.ts";
 
 type Read = Extract<Event, { type: "read" }>;
@@ -42,15 +42,19 @@ function selection({ program, args }: Command): { parts: Part[]; files: string[]
   const parts = program === "sed" && options === "-n" && args[0] === "-n" ? sedRanges(args[1] ?? "") : undefined;
   if (parts) return { parts, files: args.slice(2) };
   const [, plus, count = "10", file] = /^(?:-(?:n ?)?(\+?)(\d{1,9})(?: |$))?([^-].*)?$/.exec(args.join(" ")) ?? [0];
-  if (!/^(?:head|tail)$/.test(program) || (args.length > 0 && !plus && !file && !/\d$/.test(args.join("")))) return undefined;
+  if (!/^(?:head|tail)$/.test(program) || (args.length > 0 && !plus && !file && !/\d$/.test(args.join(""))))
+    return undefined;
   const tail = plus ? { from: Number(count), count: Infinity } : { count: Number(count) };
-  return { parts: [program === "head" ? { from: 1, count: Number(count) } : tail], files: args.filter((arg) => !/^[-+]|^\d+$/.test(arg)) };
+  return {
+    parts: [program === "head" ? { from: 1, count: Number(count) } : tail],
+    files: args.filter((arg) => !/^[-+]|^\d+$/.test(arg)),
+  };
 }
 
 function partsOf([first, ...filters]: Command[]): Part[] {
   const last = filters.at(-1) ?? first;
   if (!first || !last || !first.isPlain) return UNKNOWN;
-  const isSilent = SILENT.test(first.program) || (first.program === "sed" && targetsOf(first).length > 0);
+  const isSilent = SILENT.test(first.program) || (first.program === "sed" && mayWrite(first));
   if (last.writes.length > 0 || (isSilent && filters.length === 0)) return [];
   const source = selection(first);
   const path = source?.files.length === 1 ? resolve(first.directory, source.files[0] as string) : undefined;
@@ -81,7 +85,9 @@ function split(parts: Part[], lines: string[], isAll: boolean): Lines[][] {
   const total = parts.reduce((sum, { count = Infinity }) => sum + count, 0);
   const isOneFile = parts.every(({ path, from = 0 }, at) => {
     const before = parts[at - 1];
-    return path && (!before || (before.path === path && from >= (before.from ?? Infinity) + (before.count ?? Infinity)));
+    return (
+      path && (!before || (before.path === path && from >= (before.from ?? Infinity) + (before.count ?? Infinity)))
+    );
   });
   const isCounted = isOneFile || (isAll && total === lines.length);
   const excerpts: Lines[][] = [];
@@ -103,7 +109,9 @@ function linesOf(stretch: string): string[] {
 
 /** A later stretch starts at an unknown line, unless its lines are numbered. */
 function laterExcerpts({ isNumbered }: Part, stretches: string[]): Lines[] {
-  return stretches.map(linesOf).flatMap((lines) => (isNumbered ? takeNumbered(lines, {}) : [{ text: lines.join("\n") }]));
+  return stretches
+    .map(linesOf)
+    .flatMap((lines) => (isNumbered ? takeNumbered(lines, {}) : [{ text: lines.join("\n") }]));
 }
 
 /** The files that the script prints, each with the lines of it that the output proves. */
@@ -116,12 +124,15 @@ export function printedFiles(commands: Command[], { stretches = [], trimmed, out
   const parts = pipelines.flatMap(partsOf);
   const [first = "", ...later] = stretches;
   const firstPrinter = pipelines.findIndex((pipeline) => partsOf(pipeline).length > 0);
-  const isChangedAfter = pipelines.slice(firstPrinter).flat().some((command) => targetsOf(command).length > 0);
-  const isSound = (outcome ?? "succeeded") === "succeeded" && !isChangedAfter && !stretches.some((each) => COMPLAINT.test(each));
-  if (!isSound || stretches.length === 0) return parts.flatMap(({ path }) => (path ? { type: "read", path, excerpts: [], whole: false } : []));
+  const isChangedAfter = pipelines.slice(firstPrinter).flat().some(mayWrite);
+  const isSound =
+    (outcome ?? "succeeded") === "succeeded" && !isChangedAfter && !stretches.some((each) => COMPLAINT.test(each));
+  if (!isSound || stretches.length === 0)
+    return parts.flatMap(({ path }) => (path ? { type: "read", path, excerpts: [], whole: false } : []));
 
   const lines = linesOf(first);
-  const isShifted = trimmed && !parts[0]?.isNumbered && lines.length !== parts.reduce((sum, { count = Infinity }) => sum + count, 0);
+  const isShifted =
+    trimmed && !parts[0]?.isNumbered && lines.length !== parts.reduce((sum, { count = Infinity }) => sum + count, 0);
   const fillsRange = lines.length >= (parts[0]?.count ?? Infinity);
   const excerpts = isShifted && parts.length > 1 ? [] : split(parts, lines, later.length === 0);
   return parts.flatMap((part, at): Read[] => {
