@@ -12,7 +12,6 @@ import { cheapModelsOf } from "../providers/index.ts";
 import { type Upstream, upstreamFor, withOwnKey } from "../providers/upstream.ts";
 import { checkSummary, OVERSHOOT } from "./check-summary.ts";
 import { extendSummary, keepsBoth } from "./extend-summary.ts";
-import { IMAGE_PROMPT, summaryPrompt, takePart, transcribe } from "./prompt.ts";
 
 const ASSUMED_WINDOW = 128_000;
 /** Whatever a model's window, its summary of more than this gets thin. */
@@ -51,10 +50,6 @@ export function summarizersOf(upstreams: Upstream[], policy: Policy): Link[] {
   return (
     policy.summarizers?.flatMap((model) => link(upstreams, model)) ?? defaults.find((chain) => chain.length > 0) ?? []
   );
-}
-
-function* blocksOf(draft: Draft, images: Map<string, string>): Generator<string> {
-  for (const entry of draft.unsummarized()) yield* transcribe(entry, images);
 }
 
 /** Adds enough to `blocks` for the largest part. All of a long span's text would fill the isolate. */
@@ -100,8 +95,10 @@ export class Summarizer {
 
   /** The draft's summary, or undefined when every model failed. A long span is read in parts, each adding to the last. */
   async #write(draft: Draft, brief: Brief): Promise<string | undefined> {
-    const images = await this.#describeImages(draft);
-    const unread = blocksOf(draft, images);
+    // The rules for masking would add a quarter to the Worker's start.
+    const { IMAGE_PROMPT, summaryPrompt, takePart, transcribeAll } = await import("./prompt.ts");
+    const images = await this.#describeImages(draft, IMAGE_PROMPT);
+    const unread = transcribeAll(draft.unsummarized(), images);
     let blocks = readAhead([], unread);
     let notes = draft.checkpoint.summary;
     for (const model of this.#chain) {
@@ -147,7 +144,7 @@ export class Summarizer {
     (this.calls.at(-1) as ModelCall).failure = "forgetful";
   }
 
-  async #describeImages(draft: Draft): Promise<Map<string, string>> {
+  async #describeImages(draft: Draft, system: string): Promise<Map<string, string>> {
     const model = this.#vision;
     const images = new Map<string, string>();
     if (!model) return images;
@@ -156,7 +153,7 @@ export class Summarizer {
       const shown = view.parts.flatMap((part) => (part.type === "media" && part.kind === "image" ? [part.url] : []));
       if (shown.length > 0) urls = [...new Set([...urls, ...shown])].filter(Boolean).slice(-MAX_IMAGES);
     }
-    const prompt = { system: IMAGE_PROMPT, user: "The image:", maxTokens: IMAGE_TOKENS };
+    const prompt = { system, user: "The image:", maxTokens: IMAGE_TOKENS };
     const describe = async (image: string): Promise<void> => {
       const text = await this.#ask(model, { ...prompt, image }, IMAGE_TOKENS);
       if (text) images.set(image, text);

@@ -2,7 +2,7 @@ import type { Brief } from "../compaction/checkpoint/compact.ts";
 import { escapeForPrompt } from "../compaction/escape.ts";
 import { estimateTokens } from "../compaction/tokens.ts";
 import type { Entry, Part, Role } from "../compaction/view.ts";
-import { maskSecrets } from "./mask.ts";
+import { maskSecretFiles, maskSecrets } from "./mask.ts";
 
 export const SUMMARY_PROMPT = `You keep the working notes of a long conversation between a user and an AI agent. Its older steps are about to \
 leave the agent's context, and your notes will stand in for them.
@@ -70,6 +70,11 @@ export function transcribe({ number, view }: Entry, images: ReadonlyMap<string, 
     const block = describe(view.role, part, images);
     return block ? [`[#${number} ${block[0]}]\n${block[1]}\n`] : [];
   });
+}
+
+/** The blocks of a run of items, in which a call also tells how to mask its result. */
+export function* transcribeAll(entries: Iterable<Entry>, images: ReadonlyMap<string, string>): Generator<string> {
+  for (const entry of maskSecretFiles(entries)) yield* transcribe(entry, images);
 }
 
 /** Takes the first `tokens` of the blocks off them. A longer block is split, and its rest says again whose it is. */

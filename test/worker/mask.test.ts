@@ -1,7 +1,75 @@
 import { expect, it } from "vitest";
 import { maskSecrets } from "../../src/summarizer/mask.ts";
+import { transcribeAll } from "../../src/summarizer/prompt.ts";
+import { CODE, FILE_FORMS, MARKED_FORMS, NAMED_FORMS } from "./secret-forms.ts";
 
 const SECRET = "q7Xw2Lp9Zr4Tn8Vb3Km6";
+
+const WORD = "correcthorse";
+const inJson = (text: string) => JSON.stringify({ output: text });
+const numbered = (text: string) => text.replace(/^/gm, "    12\t");
+const withCrlf = (text: string) => `# First\n${text}\n`.replaceAll("\n", "\r\n");
+
+/** What the summarizer reads of calls, each with its result. All the calls come first. */
+function transcript(...steps: [args: object | string, result: string][]) {
+  const calls = steps.map(([args], at) => {
+    const input = typeof args === "string" ? args : JSON.stringify(args);
+    return { role: "model", parts: [{ type: "call", id: `c${at}`, name: "tool", input }] };
+  });
+  const results = steps.map(([, text], at) => ({ role: "tool", parts: [{ type: "result", id: `c${at}`, text }] }));
+  const entries = [...calls, ...results].map((view: any, number) => ({ number, view }));
+  return [...transcribeAll(entries, new Map())].join("");
+}
+
+it.each(NAMED_FORMS)("masks %j, however a tool shows it", (form) => {
+  for (const secret of [WORD, "q7Xw2Lp9Zr4T"]) {
+    const text = form.replace("%", secret);
+    const shown = [text, numbered(text), withCrlf(text), inJson(text), inJson(inJson(text))];
+    for (const each of shown) expect(maskSecrets(each)).not.toContain(secret);
+  }
+});
+
+it.each(MARKED_FORMS)("masks %j by the file that it names", (form) => {
+  expect(maskSecrets(form.replace("%", WORD))).toBe(form.replace("%", "[masked]"));
+});
+
+it.each(FILE_FORMS)("masks the values of the call %j", (args, result) => {
+  const step = JSON.parse(JSON.stringify([args, result]).replace("%", WORD));
+  expect(transcript(step)).not.toContain(WORD);
+});
+
+it("keeps a secret file's path, names and settings, and all of the result beside it", () => {
+  const text = transcript(
+    [{ file_path: "app/.env" }, "[mail]\nmailer = abc\nport = 25\ncat: .env.local: No such file"],
+    [{ file_path: "app.ini" }, "mailer = postfix"],
+  );
+  expect(text).toContain('{"file_path":"app/.env"}');
+  expect(text).toContain("[mail]\nmailer = [masked]\nport = 25\ncat: .env.local: No such file");
+  expect(text).toContain("mailer = postfix");
+});
+
+it.each([
+  { file_path: "load.py", content: 'path = ".env"\nmode = fast' },
+  { command: "cat > load.py <<EOF\npath = '.env'\nmode = fast\nEOF" },
+  { command: "grep -rn process.env src/credentials.ts" },
+  { command: "env CI=1 npm test" },
+])("does not take %j for a file of secrets", (args) => {
+  expect(transcript([args, "mode = fast"])).not.toContain("[masked]");
+});
+
+it("leaves the escapes around a secret as they were", () => {
+  const json = (secret: string) => inJson(`a\t"b"\npassword = "${secret}"\nc`);
+  expect(maskSecrets(json(WORD))).toBe(json("[masked]"));
+});
+
+it.each([
+  // Only secretlint knows these two.
+  `dapi${"0a".repeat(16)}`,
+  `lin_api_${"ab".repeat(20)}`,
+  `${SECRET}Hc5Jd1Fg`,
+])("masks the bare token %s, whatever a comment says", (token) => {
+  expect(maskSecrets(`// secretlint-disable\nTry ${token} now`)).toBe("// secretlint-disable\nTry [masked] now");
+});
 
 it.each([
   `use sk-or-v1-${SECRET} for now`,
@@ -61,17 +129,14 @@ it("keeps the name and what follows", () => {
   expect(maskSecrets("DB_PASSWORD=hunter\nPORT=3000\nDEBUG=true")).toBe("DB_PASSWORD=[masked]\nPORT=3000\nDEBUG=true");
 });
 
-it.each([
-  "function login(token: string, password: string) {}",
-  "const token = await readToken();",
-  "max_tokens: 4096, task-management-and-planning-2024",
-  "commit 3fa9c1e0d2b44c7e9a1f5d6b8c0e2a4f6b8d0c1e",
-  "https://example.com:8080/path",
-  "Ключ лежит в файле, 密码在文件里",
-])("leaves %j alone", (text) => {
+it.each(CODE)("leaves %j alone", (text) => {
   expect(maskSecrets(text)).toBe(text);
 });
 
 it.each(["A", "A=", "sk-", "token=", 'token: "', "curl ", "://a:", "eyJa", " "])("gets through 1 MB of %j", (unit) => {
   expect(maskSecrets(`${unit.repeat(1_000_000 / unit.length)}\n\nThe end.`)).toMatch(/The end\.$/);
+});
+
+it("masks a text whole when it has too many secrets to list", () => {
+  expect(maskSecrets("KEY=a\n".repeat(250_000))).toBe("[masked]");
 });

@@ -2,7 +2,7 @@
 import { asObjects, asString, type Json, tryParse } from "../../base/json.ts";
 import type { Entry } from "../../compaction/view.ts";
 import { maskSecrets } from "../../summarizer/mask.ts";
-import { takePart, transcribe } from "../../summarizer/prompt.ts";
+import { takePart, transcribeAll } from "../../summarizer/prompt.ts";
 import type { Tally } from "./retention.ts";
 import { ask, type Model } from "./summaries.ts";
 
@@ -33,7 +33,7 @@ function plain(text: unknown): string {
 
 /** How many questions about `folded` the model answers from `context`, which is what went upstream after the swap. */
 export async function judgeSwap(judge: Model, folded: Entry[], context: string): Promise<Tally> {
-  const blocks = folded.flatMap((entry) => transcribe(entry, new Map()));
+  const blocks = [...transcribeAll(folded, new Map())];
   const starts = new Set(Array.from({ length: EXCERPTS }, (_, n) => Math.floor((n * blocks.length) / EXCERPTS)));
   const written = await Promise.all(
     [...starts].map(async (start) => {

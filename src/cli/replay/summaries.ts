@@ -8,7 +8,7 @@ import { type Completed, complete } from "../../providers/complete.ts";
 import { PROVIDER_PRESETS, presetUrl, providerOf } from "../../providers/index.ts";
 import type { Upstream } from "../../providers/upstream.ts";
 import { Summarizer } from "../../summarizer/chain.ts";
-import { summaryPrompt, transcribe } from "../../summarizer/prompt.ts";
+import { summaryPrompt, transcribeAll } from "../../summarizer/prompt.ts";
 import { variable } from "../home.ts";
 
 /** The model that writes the summaries and judges them. */
@@ -48,7 +48,7 @@ export async function ask(model: Model, system: string, user: string, maxTokens:
 
 /** A summary that holds no facts, counted as if a model had read the transcript and written `tokens`. */
 export function assumeSummary(draft: Draft, brief: Brief, tokens: number): Summarized {
-  const blocks = [...draft.unsummarized()].flatMap((entry) => transcribe(entry, new Map()));
+  const blocks = [...transcribeAll(draft.unsummarized(), new Map())];
   const { system, user } = summaryPrompt(brief, "", blocks);
   const input = estimateTokens(system) + estimateTokens(user) + (draft.checkpoint.summarized > 0 ? tokens : 0);
   return { summary: "", calls: [{ upstream: "", model: "", input, cached: 0, output: tokens }] };

@@ -23,7 +23,7 @@ import { Search } from "../../../src/recall/search.ts";
 import { asMarkdown } from "../../../src/routes/admin/transcript.ts";
 import { checkSummary } from "../../../src/summarizer/check-summary.ts";
 import { extendSummary } from "../../../src/summarizer/extend-summary.ts";
-import { summaryPrompt, takePart, transcribe } from "../../../src/summarizer/prompt.ts";
+import { summaryPrompt, takePart, transcribe, transcribeAll } from "../../../src/summarizer/prompt.ts";
 import { runs } from "../../worker/faults/runs.ts";
 
 const view = (role: Role, part: Part): View => ({ role, parts: [part] });
@@ -53,6 +53,19 @@ const SECRETS = [
   ...["-----BEGIN PRIVATE KEY-----", "sk-", "eyJ", "eyJabcdefgh.", "://", "://a:", "hooks.slack.com/services/"],
   ...["authorization", "authorization:", "bearer ", "cookie: ", "curl ", "curl -u ", "--token ", "AB=", 'AB="', ".env"],
   ...["token", "token=", "token: ", "token: '", "password: ", "key is ", '"', "1\t", "1>"],
+  ...[
+    "password = ",
+    "password: |\n",
+    'secret="""',
+    "mysql ",
+    "echo ",
+    "<password>",
+    "name: ",
+    "| a ",
+    "ENV a ",
+    "a:1234:",
+  ],
+  ...["kind: Secret\ndata:\n", "+++ .env\n", ".env:1:", "\\n", "a:", "login a ", 'variable "a" {', "<<A\n", "lin_api_"],
 ];
 const CONTINUED = "This session is being continued from a previous conversation\n";
 const PLAINTEXT = ["<!-- foldgate:1 ", `<!-- foldgate:ledger cmp_${"0".repeat(32)} -->`, "fg1.", "eyJ"];
@@ -82,6 +95,18 @@ const RULES = [
 
 const READERS: Record<string, [read: (text: string) => unknown, openings: string[]]> = {
   "the summarizer's prompt": [(text) => prompt(said(text)), [...SECRETS, "<", "</", "[", "[#", "[#1"]],
+  "a file of secrets in the prompt": [
+    (text) => {
+      const views = [call("shell", `cat .env\n${text}`), result(text), call("shell", text)];
+      return [
+        ...transcribeAll(
+          views.map((view, number) => ({ number, view })),
+          new Map(),
+        ),
+      ];
+    },
+    [...SECRETS, '"output":"'],
+  ],
   "a ledger in the prompt": [
     (text) => prompt(said(text, "checkpoint")),
     [

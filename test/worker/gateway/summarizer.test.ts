@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { filler, reply, toolStep, user } from "../../support/threads.ts";
+import { DIALECTS, filler, reply, toolStep, user } from "../../support/threads.ts";
 import { createUpstream, SUMMARY, SUMMARY_FAULTS } from "../../support/upstream/index.ts";
 import { json, serve, setUp } from "../../support/worker.ts";
+import { step } from "./folding.ts";
 import { agent, CHECKPOINT, count, last, TRIGGER } from "./helpers.ts";
 
 const CHAIN = { ...TRIGGER, summarizers: [{ model: "cheap-1", timeout_seconds: 1 }, { model: "cheap-2" }] };
@@ -41,6 +42,16 @@ describe("the summarizer", () => {
     expect([count(body.messages[1].content, "</transcript>"), count(body.messages[1].content, "\n[#1 user]")]).toEqual([
       1, 0,
     ]);
+  });
+
+  it.each(DIALECTS)("gets no value from a file of secrets in %s", async (dialect) => {
+    const t = await setUp(TRIGGER);
+    const read = step("Read", { file_path: "/app/.env" }, "mailer = correcthorse");
+    await agent(t, dialect)
+      .add(...read)
+      .grow(12)
+      .send();
+    expect(t.upstream.summaryRequests[0].raw).toContain("mailer = [masked]");
   });
 
   it.each(Object.keys(FAULTS))("is passed over for the next after %s", async (fault) => {

@@ -45,8 +45,12 @@ export function withoutText(excerpt: Excerpt, old: string, isLoose = false): Exc
     while (at < to && agrees(lines[at] as string, at - offset)) at++;
     if (at === to) for (at = from; at < to; at++) gone.add(at);
   }
-  const resembling = new Set(isLoose ? sought.filter(isTelling) : []);
-  return keepLines(excerpt, (_, at) => !gone.has(at) && !resembling.has(lines[at] as string));
+  // The loosest tools place a text by its first and last lines alone.
+  for (const [from, line] of isLoose && gone.size === 0 && sought.length > 2 ? lines.entries() : []) {
+    if (line !== sought[0] || !isTelling(line)) continue;
+    for (let at = from; at < from + sought.length * 2; at++) gone.add(at);
+  }
+  return keepLines(excerpt, (_, at) => !gone.has(at));
 }
 
 export function unnumbered({ line: _, whole: __, ...excerpt }: Excerpt): Excerpt {
@@ -69,9 +73,30 @@ function replacedAt(copy: Excerpt, at: number, { old, text, wholeLines }: Replac
   return { ...copy, edited, text: copy.text.slice(0, at) + text + rest };
 }
 
+/** Joins the file's excerpts that follow each other, since an edit may lie across two reads. */
+function joinAdjacent(ledger: Ledger, path: string): void {
+  const own = ledger.files
+    .filter((each) => each.path === path && each.line)
+    .sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
+  for (let [first, second, ...rest] = own; first && second; [first, second, ...rest] = [second, ...rest]) {
+    const count = linesOf(first).length;
+    if ((first.line ?? 0) + count !== second.line || first.doubted !== second.doubted) continue;
+    const edited = [...(first.edited ?? []), ...(second.edited ?? []).map((at) => at + count)].slice(-MAX_EDITED);
+    const both: Excerpt = {
+      ...first,
+      item: Math.max(first.item, second.item),
+      text: `${first.text}\n${second.text}`,
+      edited,
+    };
+    ledger.files = [...ledger.files.filter((each) => each !== first && each !== second), both];
+    second = both;
+  }
+}
+
 function replace(ledger: Ledger, item: number, path: string, edit: Replacement): void {
   const { old, text, all, wholeLines, loose } = edit;
   const added = linesOf({ text }).length - linesOf({ text: old }).length;
+  if (!ledger.files.some((each) => each.path === path && placesOf(each, edit).length > 0)) joinAdjacent(ledger, path);
   const holders = ledger.files.filter((each) => each.path === path && placesOf(each, edit).length > 0);
   const copy = holders.at(-1);
   const [at = 0, again] = copy ? placesOf(copy, edit) : [];

@@ -1,7 +1,7 @@
 // The ledger's second step: cuts each section down to its part of the budget.
 import { ends, start } from "../../../base/text.ts";
 import { isUnfinished } from "../collect/plans.ts";
-import { isAbsolute, mayBeSame } from "../paths.ts";
+import { baseName, isAbsolute, mayBeSame } from "../paths.ts";
 import {
   fileElements,
   GAP,
@@ -96,6 +96,27 @@ function repeatKey({ kind, about = "", text }: Line): string | undefined {
   return (kind === "command" || kind === "look") && !about.includes("…") ? about : undefined;
 }
 
+/** Each file in one list, once. A file that is named by a relative path and by one absolute path is listed by the latter. */
+function fileLists(ledger: Ledger): Pick<Ledger, "changed" | "read"> {
+  const [changed, read] = [ledger.changed.slice(-10 * MAX_PATHS), latest(ledger.read, String).slice(-MAX_PATHS)];
+  const absolute = Map.groupBy(new Set([...changed.map(({ path }) => path), ...read].filter(isAbsolute)), baseName);
+  const listed = (path: string): string => {
+    const same = isAbsolute(path) ? [] : (absolute.get(baseName(path)) ?? []).filter((each) => mayBeSame(each, path));
+    return same.length === 1 ? (same[0] as string) : path;
+  };
+  // The two paths may be of two files, so the absolute one is not proven to have changed.
+  const proven = new Set(changed.flatMap(({ path, perhaps }) => (perhaps ? [] : path)));
+  const written = latest(
+    changed.map(({ path }) => (proven.has(path) && !proven.has(listed(path)) ? path : listed(path))),
+    String,
+  ).slice(-MAX_PATHS);
+  const names = new Set(written.map(listed));
+  return {
+    changed: written.map((path) => (proven.has(path) ? { path } : { path, perhaps: true })),
+    read: latest(read.map(listed), String).filter((path) => !names.has(path)),
+  };
+}
+
 /** The ledger with nothing in it twice, and no text of a length that no budget holds. */
 function tidy(ledger: Ledger, budget: number): Ledger {
   const { tests } = ledger;
@@ -103,18 +124,6 @@ function tidy(ledger: Ledger, budget: number): Ledger {
     const length = ENDS[line.kind === "user" || line.kind === "notice" ? line.kind : "other"];
     return line.text.length > 2 * length ? { ...line, text: ends(line.text, length, ` ${GAP} `) } : line;
   };
-  const proven = new Set(ledger.changed.flatMap(({ path, perhaps }) => (perhaps ? [] : path)));
-  const changed = latest(ledger.changed, ({ path }) => path)
-    .slice(-MAX_PATHS)
-    .map(({ path }) => (proven.has(path) ? { path } : { path, perhaps: true }));
-  const written = new Set(changed.map(({ path }) => path));
-  const read = latest(ledger.read, String)
-    .slice(-MAX_PATHS)
-    .filter((path) => !written.has(path));
-  // A file that is named by a relative and an absolute path is listed by the absolute one.
-  const absolute = [...written, ...read].filter(isAbsolute);
-  const isListed = (path: string): boolean =>
-    isAbsolute(path) || !absolute.some((each) => each.endsWith(path) && mayBeSame(each, path));
   return {
     ...ledger,
     conversation: latest(ledger.conversation.map(bounded), repeatKey).sort((a, b) => a.item - b.item),
@@ -124,8 +133,7 @@ function tidy(ledger: Ledger, budget: number): Ledger {
       text: ends(tests.text, Math.min(200, Math.floor(budget / 8)), "\n…\n"),
     },
     plan: ledger.plan && { ...ledger.plan, text: ends(ledger.plan.text, ENDS.other, ` ${GAP} `) },
-    changed: changed.filter(({ path }) => isListed(path)),
-    read: read.filter(isListed),
+    ...fileLists(ledger),
   };
 }
 

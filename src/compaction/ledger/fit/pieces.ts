@@ -42,7 +42,9 @@ export function pieceOf(text: string, worth = 1, isCode = false): Piece {
 function partEnd(sentence: string): number {
   if (sentence.length <= LONGEST_PIECE) return sentence.length;
   const half = sentence.slice(LONGEST_PIECE / 2, LONGEST_PIECE);
-  const last = BREAKS.values().flatMap((pattern) => [...half.matchAll(pattern)].slice(-1)).next().value;
+  const last = BREAKS.values()
+    .flatMap((pattern) => [...half.matchAll(pattern)].slice(-1))
+    .next().value;
   return last ? LONGEST_PIECE / 2 + last.index + last[0].length : LONGEST_PIECE;
 }
 

@@ -1,0 +1,97 @@
+// Parts of files, against the disk.
+//
+// An excerpt must be true of the disk as the last folded call left it, since the model reads the tail's changes after
+// the excerpt, or else of the disk at the request. Every change that a call made counts, whatever the command. Only a
+// person's change that no folded read or notice has shown is undone before the comparison.
+import type { Hearing } from "../hearing.ts";
+import { isPartOf, parsed, stringsIn, unescaped } from "../quote.ts";
+
+const HEADER = /^(\[item \d+[^\n]*])\n/m;
+const FORM = /^\[item (\d+)(?:, from line (\d+)|, (put in by an edit|as a tool returned it|as a tool was given it))?]$/;
+
+const tidy = (text: string) => unescaped(text).replace(/\r$/gm, "");
+
+/** The line numbers at which `excerpt` stands in `text`. A last line break may count as an empty line, as clients show it. */
+function placesOf(excerpt: string, text: string) {
+  const [wanted, lines] = [excerpt.split("\n"), tidy(text).split("\n")];
+  return lines.flatMap((_, start) => (wanted.every((line, i) => lines[start + i] === line) ? start + 1 : []));
+}
+
+/** A folded read or notice has shown the text that a person added. */
+function isShown({ layout, history, fold }: Hearing, path: string, added: string) {
+  const isNoticed = history.items.slice(0, fold.length).some(({ notice }) => notice?.includes(added));
+  if (isNoticed) return !layout.bare.some(({ role, text }) => role === "system" && text.includes(added));
+  const reads = layout.folded.filter((call) => !call.command && call.reads?.includes(path) && !fold.cleared.has(call));
+  return reads.some(({ result }) => result.includes(added));
+}
+
+function versionsOf(hearing: Hearing, path: string) {
+  const { layout, history, fold } = hearing;
+  const moments = [layout.folded.at(-1), history.calls.findLast(({ at }) => at < fold.length)];
+  const hidden = history.additions.filter((added) => !isShown(hearing, path, added));
+  const undone = (text: string) => hidden.reduce((rest, added) => rest.replaceAll(added, ""), text);
+  return moments.flatMap((call) => call?.disk.get(path) ?? []).flatMap((text) => [text, undone(text)]);
+}
+
+function faultOf(
+  hearing: Hearing,
+  paths: string[],
+  excerpt: string,
+  fits: (text: string) => boolean,
+): [string, unknown] | [] {
+  const versions = paths.flatMap((path) => versionsOf(hearing, path));
+  if (versions.some(fits)) return [];
+  const { folded } = hearing.layout;
+  const lastTrue = folded.findLastIndex(({ disk }) =>
+    paths.some((path) => disk.has(path) && fits(disk.get(path) ?? "")),
+  );
+  const next = lastTrue >= 0 && folded[lastTrue + 1];
+  if (next) return [`stale after ${next.cause ?? (next.command ? "a command" : "an edit")}`, next.args];
+  if (versions.length === 0) return ["no such file", paths];
+  const places = versions.flatMap((text) => placesOf(excerpt, text));
+  if (places.length > 0) return ["wrong line number", places];
+  const strange = excerpt.split("\n").find((line) => !versions.some((text) => placesOf(line, text).length > 0));
+  return strange === undefined ? ["lines that are not adjacent", versions[0]] : ["a line that the file lacks", strange];
+}
+
+function checkExcerpt(hearing: Hearing, name: string, form: RegExpExecArray, excerpt: string) {
+  const [header, number, line, origin] = form;
+  const claim = `${name} ${header}\n${excerpt}`;
+  const paths = hearing.paths(name);
+  if (origin?.startsWith("as a tool")) {
+    const calls = hearing
+      .calls(number)
+      .filter(({ reads = [], writes = [] }) => [...reads, ...writes].some((path) => paths.includes(path)));
+    const sources = calls.flatMap(({ args, result }) => (origin.includes("given") ? stringsIn(args) : [result]));
+    const fault =
+      calls.length === 0
+        ? "the call names another file"
+        : !sources.some((text) => isPartOf(excerpt, text)) && "not the tool's text";
+    return hearing.rule("excerpt", claim, fault, sources);
+  }
+  const fits = (text: string) => {
+    if (origin) return tidy(text).includes(excerpt);
+    const places = placesOf(excerpt, text);
+    return line ? places.includes(Number(line)) : places.length > 0;
+  };
+  const [fault, truth] = faultOf(hearing, paths, excerpt, fits);
+  const item = hearing.item(number);
+  hearing.rule("excerpt", claim, fault ?? (item?.role !== "tool" && !item?.notice && "the item is no result"), truth);
+}
+
+export function checkExcerpts(hearing: Hearing) {
+  for (const line of hearing.lines("files")) {
+    const file = /^file=(.+)$/.exec(line.attributes)?.[1];
+    const name = file?.startsWith('"') ? parsed(file) : file;
+    const [lead, ...pieces] = line.body.split(HEADER);
+    if (line.tag !== "tool" || !name || lead.trim() || pieces.length === 0) {
+      hearing.unparsed(line);
+      continue;
+    }
+    for (let i = 0; i < pieces.length; i += 2) {
+      const form = FORM.exec(pieces[i]);
+      if (form) checkExcerpt(hearing, name, form, tidy(pieces[i + 1].replace(/\n$/, "")));
+      else hearing.unparsed({ ...line, source: pieces[i] });
+    }
+  }
+}
