@@ -1,4 +1,3 @@
-import { type Returned, returnedOf } from "../compaction/checkpoint/numbering.ts";
 import { Buffer } from "node:buffer";
 import { digest } from "../base/digest.ts";
 import { check } from "../base/errors.ts";
@@ -7,6 +6,7 @@ import type { Client } from "../clients/client.ts";
 import { splitInjected } from "../clients/injected.ts";
 import { type Checkpoint, checkpointSchema, isEmpty } from "../compaction/checkpoint/checkpoint.ts";
 import { renderCheckpoint } from "../compaction/checkpoint/messages.ts";
+import { type Returned, returnedOf } from "../compaction/checkpoint/numbering.ts";
 import type { Facts } from "../compaction/decide/outline.ts";
 import { viewTokens } from "../compaction/tokens.ts";
 import type { Part, View } from "../compaction/view.ts";

@@ -4,6 +4,7 @@ import { isHeavy } from "../compaction/decide/state.ts";
 import type { Access } from "./access.ts";
 import { append, isArchived, type NewSegment, pruneBranch } from "./db/archive.ts";
 import type { Database } from "./db/database.ts";
+import { isBeingFolded } from "./db/jobs.ts";
 import { isMainPrompt, type SentPrompt, savePrompt } from "./db/prompt.ts";
 import { setLatestReplaced } from "./db/replacements.ts";
 import { addTurn, type Latest, latestOf, type NewTurn, setLatest } from "./db/turns.ts";
@@ -54,7 +55,8 @@ export function recordTurn(
     // An alarm can be late, and an earlier turn's job must not wait for the ceiling.
     lifecycle.startJobs({ db, jobs });
     const decision = decide(readState(db, history, request), { type: "reply" });
-    if (decision.type === "prepare" && isArchived(db, tip)) jobs.add({ job: decision.job, history, dialect });
+    if (decision.type === "prepare" && isArchived(db, tip) && !isBeingFolded(db, history))
+      jobs.add({ job: decision.job, history, dialect });
   } catch (error) {
     // The turn is on record, and the next one prepares again.
     log("fault", { thread: access.key, during: "compaction", fault: fault(error) });

@@ -19,6 +19,7 @@ const back = upTo(12, 1);
 const fault = fc.oneof(
   anyOf(429, 500, "reset", "reset once", "cut", "broken", "error", "only an error"),
   anyOf("overflow", "overflow", "overflow, then reset", "no usage", "evict", "reset once"),
+  anyOf("400 once", "400 twice"),
 );
 
 const turn = action("turn", {
@@ -34,7 +35,7 @@ const turn = action("turn", {
   pretty: flag(8),
   /** What the client does with a summary item in the reply. */
   item: anyOf("ignore", "ignore", "append", "replace", "replace all"),
-  upstream: rarely(12, fault),
+  upstream: rarely(9, fault),
   /** The reply never arrives, so the next turn is a retry. */
   lost: flag(20),
 });

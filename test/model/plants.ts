@@ -35,8 +35,8 @@ export const PLANTS: Plant[] = [
     promise: "stable",
     what: "the carried request is dropped, with no swap, once a newer one comes",
     file: "src/items/splice.ts",
-    find: "cut.requests.",
-    put: "cut.requests.filter((at) => !history.slice(at + 1).some(({ facts }) => facts.typed)).",
+    find: "[...cut.requests,",
+    put: "[...cut.requests.filter((at) => !history.slice(at + 1).some(({ facts }) => facts.typed)),",
   },
   {
     promise: "valid",
@@ -56,8 +56,8 @@ export const PLANTS: Plant[] = [
     promise: "kept",
     what: "a ledger-only checkpoint's items are not summarized later",
     file: "src/compaction/checkpoint/draft.ts",
-    find: "from(checkpoint.summarized)",
-    put: "from(previous?.next ?? 0)",
+    find: "items.from(summarized)",
+    put: "items.from(previous?.next ?? 0)",
   },
   {
     promise: "sealed",
@@ -114,6 +114,37 @@ export const PLANTS: Plant[] = [
     file: "src/gateway/turn/record.ts",
     find: "{} : NOT_SAVED",
     put: "{} : {}",
+  },
+  {
+    promise: "ordered",
+    what: "the request being worked on stands after what was done about it",
+    file: "src/compaction/checkpoint/messages.ts",
+    find: "while (isInOrder &&",
+    put: "while (false &&",
+  },
+  {
+    promise: "ordered",
+    what: "a request that a summary item keeps is numbered anew",
+    file: "src/compaction/checkpoint/draft.ts",
+    find: "if (previous && !previous.kept) yield* kept.map(withoutResults);",
+    put: `if (previous && previous === returned) {
+      const requests = kept.filter(({ view }) => view.role === "user");
+      yield* requests.map(({ view }) => ({ number: previous.next, view }));
+    }`,
+  },
+  {
+    promise: "roles",
+    what: "tools' output is quoted in the record",
+    file: "src/compaction/checkpoint/messages.ts",
+    find: "splitLedger(ledger)",
+    put: '{ record: ledger, output: "" }',
+  },
+  {
+    promise: "stable",
+    what: "one refusal with no reason folds the history",
+    file: "src/gateway/turn/retry-rules.ts",
+    find: "foreign, unexplained, overflow",
+    put: "foreign, overflow",
   },
   {
     promise: "pinned",

@@ -163,7 +163,14 @@ export function draftCheckpoint(source: Source, span: Span, options: DraftOption
   const visible = [...items.at(span.controls), ...whole, ...tail].map(({ view }) => view);
   // The carrier that came back is counted in what its checkpoint folded already.
   const foldedTokens = (returned?.folded ?? 0) + Math.max(0, span.tokens - (returned?.carrier?.tokens ?? 0));
-  const current = beforeTail(ledger, [...reader.events(tail.filter(({ number }) => number >= next))], reader.rulesFile);
+  // A result that no call asked for is not quoted while it stays whole.
+  const unasked = [...whole, ...tail].flatMap(({ number, view }) => (view.unasked ? number : []));
+  const conversation = ledger.conversation.filter(({ item }) => !unasked.includes(item));
+  const current = beforeTail(
+    { ...ledger, conversation },
+    [...reader.events(tail.filter(({ number }) => number >= next))],
+    reader.rulesFile,
+  );
   const rendered = renderLedger(current, ledgerBudget(ledger, options, carrier?.tokens), {
     visible: [...head, ...views, ...visible],
     requests,

@@ -128,7 +128,7 @@ export async function expand(
       const rest = [...remainder(scope, packed, own.front), ...after.filter((each) => !copies.has(each))];
       if (value.role && rest[0]) rest[0] = { ...rest[0], followsSummary: true };
       const restored = [...own.front, ...own.back, ...rewritten];
-      const all = refreshHead(scope, [...assemble(scope, before, own), ...rest], own.front, beforeNextReply(rest, own));
+      const all = refreshHead(scope, [...assemble(scope, before, own), ...rest], beforeNextReply(rest, own));
       return { items: all, restored, asText: !!packed.replaced };
     }
     if ("fault" in contents) {

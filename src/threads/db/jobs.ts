@@ -51,6 +51,11 @@ export function loadJob(db: Database, { hash }: JobRow): StoredJob {
   return db.getJson<StoredJob>(`job/${hash}`);
 }
 
+/** Whether a job under way will serve this history. That job's own may have ended in a note that the client has moved on. */
+export function isBeingFolded(db: Database, history: History): boolean {
+  return pendingJobs(db).some((row) => row.root === history.root && history.continues(loadJob(db, row).cut));
+}
+
 /** A job that made no checkpoint leaves its history to back off. */
 export function endJob(db: Database, row: JobRow, outcome: string, retryAfter?: number): void {
   db.remove(`job/${row.hash}`);

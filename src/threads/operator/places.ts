@@ -1,7 +1,8 @@
 // Where a request holds a phrase.
-import { Numbering, returnedOf } from "../../compaction/checkpoint/numbering.ts";
+
 import type { Checkpoint } from "../../compaction/checkpoint/checkpoint.ts";
 import { splitFacts } from "../../compaction/checkpoint/notes.ts";
+import { Numbering, returnedOf } from "../../compaction/checkpoint/numbering.ts";
 import { loadCheckpoint, type StoredCheckpoint } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import { loadPrompt, PROMPT_PARTS, type PromptPart } from "../db/prompt.ts";

@@ -1,7 +1,8 @@
 // Answers "why did the agent forget this?"
-import type { Checkpoint } from "../../compaction/checkpoint/checkpoint.ts";
+
 import { digest } from "../../base/digest.ts";
 import type { Json } from "../../base/json.ts";
+import type { Checkpoint } from "../../compaction/checkpoint/checkpoint.ts";
 import { renderCheckpoint } from "../../compaction/checkpoint/messages.ts";
 import { Numbering, returnedOf } from "../../compaction/checkpoint/numbering.ts";
 import type { DialectName } from "../../dialects/dialect.ts";

@@ -8,6 +8,7 @@ import { evictThreads } from "./platform.ts";
 import { SUMMARY_INPUT } from "./usage.ts";
 
 export const EXCHANGE_HEADER = "x-exchange";
+export const UNEXPLAINED = "Provider returned error";
 
 /** One upstream call that was made for a client's request. */
 export interface Attempt {
@@ -96,6 +97,8 @@ export class Provider {
       const wording = seen.dialect === "messages" ? "anthropic" : "openai";
       return errorResponse(overflow(wording, seen.tokens, seen.tokens - 1), seen.dialect);
     }
+    const refusals = fault === "400 once" ? 1 : fault === "400 twice" ? 2 : 0;
+    if (attempts.length <= refusals) return Response.json({ error: { message: UNEXPLAINED } }, { status: 400 });
     exchange.during = undefined;
     await during?.();
     if (fault === "evict") await evictThreads();

@@ -1,8 +1,12 @@
 // When a request may go upstream again.
 import { must } from "./promises.ts";
-import type { Attempt } from "./provider.ts";
+import { type Attempt, UNEXPLAINED } from "./provider.ts";
 
-function causeOf({ status, text }: Attempt) {
+const isUnexplained = ({ text }: Attempt) => text.includes(UNEXPLAINED);
+
+function causeOf(attempt: Attempt, index: number, attempts: Attempt[]) {
+  const { status, text } = attempt;
+  if (isUnexplained(attempt)) return attempts.slice(0, index).some(isUnexplained) ? "overflow" : "unexplained";
   if (status === undefined) return "connection";
   if (status !== 400) return undefined;
   if (text.includes("bound to a different")) return "binding";
@@ -14,6 +18,9 @@ export function checkRetries(attempts: Attempt[], response: Response) {
   const causes = attempts.slice(0, -1).map(causeOf);
   const isJustified = causes.every((cause, index) => cause && causes.indexOf(cause) === index);
   must("kept", isJustified, `the request went upstream ${attempts.length} times, after: ${causes}`);
+  const again = causes.indexOf("unexplained") + 1;
+  const isSame = again === 0 || attempts[again].seen.raw === attempts[again - 1].seen.raw;
+  must("stable", isSame, "one refusal with no reason has changed the request");
   const named = response.headers.get("x-foldgate-retry");
   const last = causes.at(-1);
   const isNamed = last ? named?.includes(last) || !response.ok : !named;

@@ -1,8 +1,10 @@
 // One request of a client, checked from end to end.
+
 import { isDeepStrictEqual } from "node:util";
 import { requestBody } from "../../support/threads.ts";
 import { countTokens } from "../../support/upstream/prompt.ts";
 import type { Turn } from "../actions.ts";
+import { checkItems } from "./folding.ts";
 import {
   type Client,
   extended,
@@ -16,7 +18,7 @@ import {
 import type { Place } from "./homes.ts";
 import { inheritPins } from "./pins.ts";
 import { platform } from "./platform.ts";
-import { brief, checkCache, checkItems, must } from "./promises.ts";
+import { brief, checkCache, must } from "./promises.ts";
 import { type Attempt, EXCHANGE_HEADER } from "./provider.ts";
 import { type Reply, readReply } from "./replies.ts";
 import { checkHanded, isKeptBelowCeiling } from "./retention.ts";
@@ -86,7 +88,7 @@ interface Sending {
 
 async function checkUpstream(world: World, { client, place, history, raw, degraded }: Sending, { seen }: Attempt) {
   must("portable", seen.items.length > 0, `the provider refused the request: ${seen.rejection}`);
-  const folding = checkItems(history.truth, seen.items);
+  const folding = checkItems(history, seen.items);
   const others = otherFields(seen.body);
   must("transparent", isDeepStrictEqual(others, otherFields(JSON.parse(raw))), () => `the fields are ${brief(others)}`);
   const untouched = !folding && !history.packed && !world.rebound && ["plain", "codex"].includes(client.style);
@@ -205,8 +207,10 @@ export async function takeTurn(world: World, client: Client, turn: Turn, { evict
   const checkpoints = checkpoint && checkpoint !== earlier.at(-1) ? [...earlier, checkpoint] : earlier;
   const served: Served = { items: last.seen.items, checkpoint, checkpoints, home };
   if (!asIs) checkCache(history, served, world.rebound);
+  /** A fold for a refusal with no reason may serve this request only. */
+  const isOnTrial = retries.includes("unexplained") && retries.includes("overflow");
   // A checkpoint that only the client can keep lasts only if the client takes it.
-  const sent = { ...history, served: asIs || handed ? undefined : served };
+  const sent = { ...history, served: asIs || handed || isOnTrial ? undefined : served };
   if (client.history === history) client.history = sent;
 
   const reply = checkReply(client, turn, last, checkpoint, got);

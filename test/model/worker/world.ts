@@ -1,13 +1,15 @@
 // One scenario's tenant, and the checks that have to ask the gateway.
+
 import { checkSystemEntries } from "../../support/upstream/messages.ts";
 import { Rejection } from "../../support/upstream/rejection.ts";
 import { createTenant, json, send, serve, type TestTenant, UPSTREAM_KEY } from "../../support/worker.ts";
 import type { Scenario } from "../actions.ts";
+import { checkItems } from "./folding.ts";
 import { beginning, type Client, type History, MARKS, marksIn, marksOf, type Packed } from "./history.ts";
 import { Home, type Place } from "./homes.ts";
 import { checkPins, PINS } from "./pins.ts";
 import { platform } from "./platform.ts";
-import { Broken, brief, checkItems, checkOrigin, type Folding, must } from "./promises.ts";
+import { Broken, brief, checkOrigin, type Folding, must } from "./promises.ts";
 import { Provider } from "./provider.ts";
 import { Handed } from "./retention.ts";
 import { Usage } from "./usage.ts";
@@ -198,7 +200,7 @@ export class World {
     let folding: Folding | undefined;
     try {
       if (dialect === "messages") checkSystemEntries(items);
-      folding = checkItems(history.truth, items);
+      folding = checkItems(history, items);
     } catch (error) {
       const isFinding = error instanceof Broken || error instanceof Rejection;
       throw isFinding ? new Broken("portable", `in an unsealed item, ${error.message}`) : error;

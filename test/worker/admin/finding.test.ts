@@ -22,7 +22,9 @@ test("threads are found by what a person typed, under audit, and nothing readabl
       reply("Done."),
       user("Now the ROUNDING (c++)."),
     ];
-    await json(t.post(dialect, requestBody(dialect, entries), { "x-foldgate-thread": dialect, "user-agent": "claude-cli/2" }));
+    await json(
+      t.post(dialect, requestBody(dialect, entries), { "x-foldgate-thread": dialect, "user-agent": "claude-cli/2" }),
+    );
   }
   await until(async () => (await search(t, { words: "fix" })).data.length === 3);
   const found = await search(t, { words: "rounding (C++) übersicht chat" });

@@ -1,8 +1,10 @@
 // A trace's verdict is about what last went upstream. Each case checks it against what the mock was sent.
+
 import { describe, expect, test } from "vitest";
 import { operations } from "../../../src/routes/admin/schemas/index.ts";
-import { DIALECTS, type Entry, filler, longThread, reply, requestBody, system, toolStep, user } from "../../support/threads.ts";
+import { DIALECTS, type Entry, filler, longThread, reply, requestBody, system, user } from "../../support/threads.ts";
 import { json, setUp, until } from "../../support/worker.ts";
+import { step } from "../gateway/folding.ts";
 import { agent, last } from "../gateway/helpers.ts";
 import { RULE, reason, startThread } from "./story.ts";
 
@@ -105,24 +107,30 @@ test("a folded result that a pointer has brought back is seen", async () => {
   expect(await verdict({ post }, RULE)).toMatchObject({ status: "seen", parts: ["restored"] });
 });
 
-test.each(DIALECTS)("%s: the carrier's call and the ends of its result are seen, and its middle is lost", async (dialect) => {
-  const t = await setUp({ trigger_tokens: 4_000 });
-  const a = agent(t, dialect).grow(10);
-  const result = `Opening words.\n${filler(600)}\nMiddle words.\n${filler(600)}`;
-  await a.add(...toolStep("carrying", [result])).grow(1).send();
-  const phrases = ["part_carrying_0", "Opening words.", "Middle words."];
-  expect(phrases.map((phrase) => last(t).raw.includes(phrase))).toEqual([true, true, false]);
-  await until(async () => (await a.facts())?.requests === 1);
-  const why = async (phrase: string) => {
-    const { verdict, checkpoints } = await json(t.admin("POST", "/threads/work/why", { reason, phrase }));
-    return [verdict.status, verdict.parts, checkpoints[0].parts];
-  };
-  expect(await Promise.all(phrases.map(why))).toEqual([
-    ["seen", ["carrier"], ["carrier"]],
-    ["seen", ["carrier"], ["carrier"]],
-    ["lost", [], []],
-  ]);
-});
+test.each(DIALECTS)(
+  "%s: the carrier's call and the ends of its result are seen, and its middle is lost",
+  async (dialect) => {
+    const t = await setUp({ trigger_tokens: 4_000 });
+    const a = agent(t, dialect).grow(10);
+    const result = `Opening words.\n${filler(600)}\nMiddle words.\n${filler(600)}`;
+    await a
+      .add(...step("shell", { cmd: "make carrying" }, result))
+      .grow(1)
+      .send();
+    const phrases = ["make carrying", "Opening words.", "Middle words."];
+    expect(phrases.map((phrase) => last(t).raw.includes(phrase))).toEqual([true, true, false]);
+    await until(async () => (await a.facts())?.requests === 1);
+    const why = async (phrase: string) => {
+      const { verdict, checkpoints } = await json(t.admin("POST", "/threads/work/why", { reason, phrase }));
+      return [verdict.status, verdict.parts, checkpoints[0].parts];
+    };
+    expect(await Promise.all(phrases.map(why))).toEqual([
+      ["seen", ["carrier"], ["carrier"]],
+      ["seen", ["carrier"], ["carrier"]],
+      ["lost", [], []],
+    ]);
+  },
+);
 
 test.each([
   ["a small question", [system("You name things."), user("Name this.")], {}],

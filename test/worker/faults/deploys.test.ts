@@ -1,8 +1,9 @@
 // For minutes after a deploy, a new Worker can reach an object of the release before.
-import { loadTenant } from "../../../src/tenants/access.ts";
+
 import { runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { loadTenant } from "../../../src/tenants/access.ts";
 import { dropSnapshot } from "../../../src/tenants/cache.ts";
 import { Tenant } from "../../../src/tenants/tenant.ts";
 import { Database } from "../../../src/threads/db/database.ts";

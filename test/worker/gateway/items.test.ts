@@ -144,7 +144,14 @@ describe("POST /v1/responses/compact", () => {
     const output = await compact(t, requestBody("responses", [prompt, environment("/old"), ...rest]).input, codex);
     const kept = [system("A new prompt."), user("Fix the build."), system("Fresh permissions."), environment("/new")];
     await json(go(t, [...requestBody("responses", kept).input, ...output], codex));
-    const times = ["A new prompt.", "You are a coding agent.", "Fix the build.", "Fresh permissions.", "/new", "/old"];
+    const times = [
+      "A new prompt.",
+      "You are a coding agent.",
+      "Fix the build.",
+      "Fresh permissions.",
+      "<cwd>/new",
+      "<cwd>/old",
+    ];
     expect(times.map((part) => count(last(t).raw, part))).toEqual([1, 0, 1, 1, 1, 0]);
   });
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { DIALECTS, type Entry, filler, reply, requestBody, system, toolStep, user } from "../../support/threads.ts";
+import { DIALECTS, type Entry, filler, reply, requestBody, system, user } from "../../support/threads.ts";
 import type { Dialect } from "../../support/upstream/index.ts";
 import { json, setUp, type TestTenant, until } from "../../support/worker.ts";
 import { CHECKPOINT, last, rows, TRIGGER } from "./helpers.ts";

@@ -51,6 +51,11 @@ function noteLine(
     isTests,
   });
   if (isTests) ledger.tests = { ...line, since: [] };
+  // A program that is not listed may run tests too.
+  else if (
+    commands.some((each) => effectsOf(each).doubts.length > 0 && /test|spec/.test(`${each.program} ${each.args}`))
+  )
+    delete ledger.tests;
 }
 
 /** Word of a process that a command has started. */

@@ -4,8 +4,8 @@ import type { Ledger, Line } from "../schema.ts";
 import { fitMessages, leastFor } from "./messages.ts";
 import { fitSteps, isStep, questionTokens } from "./steps.ts";
 
-/** A message of up to this many characters may be a mere answer, which means nothing without its question. */
-const MERE_ANSWER = 40;
+/** A message of up to this many characters may be a mere answer, if the reply before it asks something, or in any case. */
+const MERE_ANSWER = { toQuestion: 60, toAny: 16 };
 
 type Part = "typed" | "relayed" | "steps" | "instructions" | "notices";
 
@@ -13,6 +13,12 @@ function partOf(line: Line): Part {
   if (isStep(line)) return "steps";
   if (line.kind === "user" || line.kind === "interrupt") return "typed";
   return line.kind === "relayed" ? "relayed" : line.kind === "system" ? "instructions" : "notices";
+}
+
+function isMereAnswer({ item, text }: Line, reply: Line): boolean {
+  return (
+    item === reply.item || text.length <= MERE_ANSWER[/[?？؟]/.test(reply.text.slice(-600)) ? "toQuestion" : "toAny"]
+  );
 }
 
 export class Conversation {
@@ -36,7 +42,7 @@ export class Conversation {
     let reply: Line | undefined;
     for (const line of conversation) {
       if (line.kind === "user" && reply) this.#replies.set(line, reply);
-      if (line.kind === "user" && reply && (line.text.length <= MERE_ANSWER || line.item === reply.item))
+      if (line.kind === "user" && reply && isMereAnswer(line, reply))
         this.#questionTokens.set(line, questionTokens(reply));
       if (line.kind === "user" || isStep(line)) reply = line.kind === "reply" ? line : undefined;
     }

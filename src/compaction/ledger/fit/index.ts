@@ -121,7 +121,7 @@ function fileLists(ledger: Ledger): Pick<Ledger, "changed" | "read"> {
 function tidy(ledger: Ledger, budget: number): Ledger {
   const { tests } = ledger;
   const bounded = (line: Line): Line => {
-    const length = ENDS[line.kind === "user" || line.kind === "notice" ? line.kind : "other"];
+    const length = Math.min(ENDS[line.kind === "user" || line.kind === "notice" ? line.kind : "other"], budget * 10);
     return line.text.length > 2 * length ? { ...line, text: ends(line.text, length, ` ${GAP} `) } : line;
   };
   return {

@@ -71,7 +71,7 @@ function appraise(all: Split[]): void {
       const place = isShort
         ? 0.5 ** (age / 40)
         : 1 / (1 + Math.min(offset, each.message.text.length - offset) / HALF_DISTANCE);
-      const isNew = rare.length > 0 || newest.get(piece.text.replace(/\d+/g, "").trim()) === piece || isShort;
+      const isNew = rare.length > 0 || newest.get(piece.text.replace(/\d+/g, "").trim()) === piece;
       const rank = rankOf(each, at, each === request, isNew);
       // The newest messages are the work at hand, and rank with the rules.
       const worth =

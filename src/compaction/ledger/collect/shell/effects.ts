@@ -22,6 +22,8 @@ const TEST_PROGRAMS = anyOf(
 const RUNNERS = anyOf(`
   p?npm yarn bun deno go cargo make just task mise rake mix dotnet swift zig dart flutter bazel sbt mvnw? gradlew?
   composer rails turbo playwright`);
+/** The word after one of these chooses a package or a file, and is no task. */
+const CHOOSES = /^(?:-[CFfpw]|--(?:filter|workspace|dir|cwd|prefix|package|project|manifest-path)|workspace)$/;
 const TEST_TASK = /^(?:(?:[\w-]*:)*tests?(?:[:-][\w:-]+)?|nextest)$/;
 const CHECK_TASK = /^(?:build|check|lint|clippy|vet|type-?check|list|ls|view|version|env|doc)(?:[:-][\w:-]+)?$/;
 const CHECKERS = anyOf(
@@ -44,7 +46,8 @@ const NONE: Effects = { changes: [], doubts: [] };
 const EVERYTHING: Effects = { changes: [ANYWHERE], doubts: [] };
 
 function taskOf({ program, args }: Command): string | undefined {
-  const [first, second] = operands(args);
+  const isChoice = (at: number): boolean => args[at] === "workspace" || CHOOSES.test(args[at - 1] ?? "");
+  const [first, second] = args.filter((arg, at) => !/^[-+]|^\w+=/.test(arg) && !isChoice(at));
   return RUNNERS.test(program)
     ? first === "run" && program !== "go" && program !== "cargo"
       ? second
