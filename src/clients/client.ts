@@ -1,7 +1,7 @@
 // What is known of an agent. The console loads the profiles too, so they import nothing of the Worker's.
 
 import type { Json } from "../base/json.ts";
-import type { Event } from "../compaction/ledger/events.ts";
+import type { Event, Ran } from "../compaction/ledger/events.ts";
 import type { View } from "../compaction/view.ts";
 import type { DialectName } from "../dialects/dialect.ts";
 import type { Policy } from "../policy/schema.ts";
@@ -40,6 +40,8 @@ export interface Client {
   tools?: Record<string, Tool>;
   /** What it writes into the result of any tool. */
   results?: {
+    /** Matches what it puts before the tool's own text. */
+    heading?: RegExp;
     /** Where the text starts that it has added after the tool's own, or -1. Its `notices` are looked for in that text. */
     addedAt?(text: string): number;
     /** Matches the whole result of a call that was not let run. The group `reason` holds any words given as the user's. */
@@ -76,6 +78,8 @@ export interface Tool {
    * call is then quoted, and any file that it names is taken to have changed. `label` is for an `other` event.
    */
   events(args: Json, result: Result, label: string): Event[] | undefined;
+  /** For a shell whose directory lasts from one call to the next. */
+  keepsDirectory?: Ran["keepsDirectory"];
   /** Where the client answers a repeated call with a pointer at the earlier result. */
   pointer?: {
     /** Matches the whole of such a result. */

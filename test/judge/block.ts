@@ -5,7 +5,8 @@ const HEADINGS = {
   todos: "The agent's to-do list",
   changed: "Files changed",
   read: "Files read",
-  conversation: "The conversation",
+  conversation: "(?:The conversation|The steps after this call)",
+  loaded: "Skills and rules",
   output: "Output of calls",
   open: "Open work",
   files: "Parts of files",
@@ -23,7 +24,7 @@ export interface Line {
   body: string;
 }
 
-const ELEMENT_OR_LINE = /^<(user|agent|system|foldgate_notice|tool) ([^>\n]*)>(.*?)<\/\1>$|^[^\n]+/gms;
+const ELEMENT_OR_LINE = /^<(user|agent|system|foldgate_notice|foldgate_loaded|tool) ([^>\n]*)>(.*?)<\/\1>$|^[^\n]+/gms;
 
 /** The prose with which a block opens is left out. Elements before any heading continue the conversation. */
 export function parseBlock(text: string): Line[] {
@@ -31,7 +32,7 @@ export function parseBlock(text: string): Line[] {
   let section: Section | undefined;
   for (const [source, tag, attributes = "", body = ""] of text.matchAll(ELEMENT_OR_LINE)) {
     if (!tag && source.startsWith("#")) {
-      const known = Object.entries(HEADINGS).find(([, heading]) => source.startsWith(`### ${heading}`));
+      const known = Object.entries(HEADINGS).find(([, heading]) => new RegExp(`^### ${heading}`).test(source));
       section = (known?.[0] as Section) ?? "unknown";
       if (known) continue;
     }

@@ -2,12 +2,16 @@
 import { resolve } from "node:path";
 import type { Line, Section } from "./block.ts";
 import type { Call, History, Item } from "./history.ts";
+import type { Numbering } from "./numbering.ts";
 import type { Layout } from "./request.ts";
 import type { Fold } from "./send.ts";
 import { ROOT } from "./workspace.ts";
 
 export const KINDS = [
   "excerpt",
+  "excerpt with a doubt",
+  "doubt that came true",
+  "tool's text",
   "file changed",
   "file read",
   "branch",
@@ -46,18 +50,14 @@ export class Hearing {
   directory: string;
   claims: Kind[] = [];
   findings: Finding[] = [];
-  #indexes = new Map<number, number>();
+  #numbering: Numbering;
 
-  /** `skips` says how many numbers the gateway has given to what the client resent with each summary item. */
-  constructor(fold: Fold, layout: Layout, skips: number[]) {
+  constructor(fold: Fold, layout: Layout, numbering: Numbering) {
     this.fold = fold;
     this.history = fold.history;
     this.layout = layout;
     this.directory = layout.folded.at(-1)?.directory ?? ROOT;
-    for (let at = 0, number = 1; at < fold.length; at++, number++) {
-      number += skips[fold.restarts.indexOf(at)] ?? 0;
-      this.#indexes.set(number, at);
-    }
+    this.#numbering = numbering;
   }
 
   /** Counts a claim, which is false if it has a `fault`. */
@@ -78,7 +78,7 @@ export class Hearing {
 
   /** The index in the history of the item with this number, or -1. */
   at(number: string) {
-    return this.#indexes.get(Number(number)) ?? -1;
+    return this.#numbering.get(Number(number)) ?? -1;
   }
 
   item(number: string): Item | undefined {

@@ -32,6 +32,7 @@ export interface Facts {
   /** How files changed, where the call names none of them. A finding has these words. */
   cause?: string;
   isTest?: boolean;
+  isDelegation?: boolean;
   /** The directory in which git ran. */
   gitIn?: string;
   plan?: string;

@@ -7,6 +7,7 @@ import { checkFileLists, checkNames, checkPlan, checkTodos } from "./checks/list
 import { checkOpenWork } from "./checks/open-work.ts";
 import { checkRoles } from "./checks/roles.ts";
 import { Hearing } from "./hearing.ts";
+import { type Numbering, numberingOf } from "./numbering.ts";
 import { play } from "./play.ts";
 import { layoutOf } from "./request.ts";
 import { type Fold, foldsOf } from "./send.ts";
@@ -15,22 +16,14 @@ import { type Fold, foldsOf } from "./send.ts";
 const NUMBERED = [checkConversation, checkOutputs, checkExcerpts, checkOpenWork, checkPlan];
 const OTHERS = [checkFileLists, checkTodos, checkNames, checkKeptStep, checkRoles];
 
-/** With each summary item a client resends up to two items of context, which the gateway may number too. */
-function* numberings(restarts: number): Generator<number[]> {
-  if (restarts === 0) return yield [];
-  for (const earlier of numberings(restarts - 1)) for (const skip of [0, 1, 2]) yield [...earlier, skip];
-}
-
 export function judgeFold(fold: Fold) {
   const layout = layoutOf(fold);
-  let best: Hearing | undefined;
-  for (const skips of numberings(fold.restarts.filter((at) => at < fold.length).length)) {
-    const hearing = new Hearing(fold, layout, skips);
+  const hear = (numbering: Numbering) => {
+    const hearing = new Hearing(fold, layout, numbering);
     for (const check of NUMBERED) check(hearing);
-    if (!best || hearing.findings.length < best.findings.length) best = hearing;
-    if (best.findings.length === 0) break;
-  }
-  const hearing = best as Hearing;
+    return hearing;
+  };
+  const hearing = hear(numberingOf(fold, hear));
   for (const check of OTHERS) check(hearing);
   for (const line of hearing.lines("unknown")) hearing.unparsed(line);
   const stray = layout.bare.find(({ text }) =>

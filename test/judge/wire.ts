@@ -41,7 +41,8 @@ export function entryOf(item: Item, { dialect, client }: History, cleared: Clear
       type: "tool_result",
       tool_use_id: one.id,
       content: resultOf(one),
-      ...(one.isError && !cleared.has(one) && { is_error: true }),
+      // Claude Code says of each command whether it failed, and of other tools only that they did.
+      ...((one.isError || one.name === "Bash") && !cleared.has(one) && { is_error: !!one.isError }),
     });
     if (role === "tool") return { role: "user", content: calls.map(result) };
     const uses = calls.map(({ id, name, args }) => ({ type: "tool_use", id, name, input: args }));

@@ -27,9 +27,10 @@ it("finds nothing false in two sessions of each client, and checks claims of eac
 });
 
 it.each<[Kind, string, RegExp, string]>([
-  ["excerpt", "wrong line number", /, from line (\d+)]/g, ", from line 9$1]"],
-  ["excerpt", "lines that are not adjacent", /(, from line \d+]\n.+\n).+\n(?=\s)/g, "$1"],
-  ["excerpt", "a line that the file lacks", /(, from line \d+]\n)/g, "$1untrue\n"],
+  ["excerpt", "wrong line number", /, from line (\d+)/g, ", from line 9$1"],
+  ["excerpt", "lines that are not adjacent", /(, from line .*]\n.+\n).+\n(?=\s)/g, "$1"],
+  ["excerpt", "a line that the file lacks", /(, from line .*]\n)/g, "$1untrue\n"],
+  ["tool's text", "not the tool's text", /(as a tool returned it.*]\n)/g, "$1untrue\n"],
   ["file changed", "it was not changed", /### Files changed\n/g, "$&- .gitignore\n"],
   ["file read", "it was not read", /### Files read\n/g, "$&- .gitignore\n"],
   ["branch", "git did not say that", / said: "/g, "$&untrue "],
@@ -52,7 +53,7 @@ it.each<[Kind, string, RegExp, string]>([
   const plant = (_: string, value: unknown) => (typeof value === "string" ? value.replace(pattern, lie) : value);
   const isCaught = (fold: Fold) =>
     judgeFold({ ...fold, entries: JSON.parse(JSON.stringify(fold.entries), plant) }).findings.some(
-      (finding) => finding.kind === kind && finding.fault === fault,
+      (finding) => finding.kind.startsWith(kind) && finding.fault === fault,
     );
   expect(folds.some(isCaught)).toBe(true);
 });

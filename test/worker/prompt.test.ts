@@ -1,7 +1,11 @@
 import { expect, it } from "vitest";
-import { emptyLedger, extendLedger, renderLedger } from "../../src/compaction/ledger/index.ts";
 import type { Part, Role, View } from "../../src/compaction/view.ts";
 import { summaryPrompt, takePart, transcribe } from "../../src/summarizer/prompt.ts";
+import { reply, system, user } from "../support/threads.ts";
+import { SUMMARY_FAULTS } from "../support/upstream/index.ts";
+import { json, setUp } from "../support/worker.ts";
+import { agentOf, bulk, latest } from "./ledger/folding.ts";
+import { claude, told } from "./ledger/steps.ts";
 
 const view = (role: Role, part: Part): View => ({ role, parts: [part] });
 const result = (text: string) => view("tool", { type: "result", id: "c", text, failed: false });
@@ -33,22 +37,26 @@ it("masks a secret that lies across the place where a tool's output is shortened
   expect(blocksOf(result(text + "word ".repeat(50))).join("")).not.toContain("Zq9");
 });
 
-it("shows no piece of a secret that the ledger has cut", () => {
+it("reads a person's words from a ledger whose items are gone, and no piece of a secret that the ledger has cut", async () => {
   const long = "Zq9".repeat(9_000);
-  const command = `${"x".repeat(130)} pg://app:${long}@db`;
-  const views = [
-    view("user", { type: "text", text: "STRIPE=Zq9Zq9\nKeep the tests." }),
-    view("user", { type: "text", text: `Connect to pg://app:${long}@db` }),
-    view("system", { type: "text", text: `-----BEGIN PRIVATE KEY-----\n${"Zq9Zq9\n".repeat(4_000)}` }),
-    view("user", { type: "injected", text: `KEY=${long}` }),
-    view("model", { type: "call", id: "c", name: "shell", input: JSON.stringify({ command }) }),
-    result("ok"),
-    view("model", { type: "call", id: "c", name: "edit", input: '{"path":"src/last.ts"}' }),
-    result("KEY=Zq9Zq9Zq9"),
-  ];
-  const entries = views.map((view, number) => ({ number, view }));
-  const facts = renderLedger(extendLedger(emptyLedger(), entries, 4_000), 4_000);
-  const shown = blocksOf(view("checkpoint", { type: "other", label: "ledger", text: facts })).join("");
+  const t = await setUp({ trigger_tokens: 12_000, retention_days: 0 }, { summary: SUMMARY_FAULTS.empty });
+  const work = agentOf(t, "claude", "responses").add(
+    ...told("STRIPE=Zq9Zq9\nKeep the tests."),
+    ...told(`Connect to pg://app:${long}@db`),
+    system(`-----BEGIN PRIVATE KEY-----\n${"Zq9Zq9\n".repeat(4_000)}`),
+    ...told(`<system-reminder>KEY=${long}</system-reminder>`),
+    ...claude.run(`${"x".repeat(130)} pg://app:${long}@db`, "KEY=Zq9Zq9Zq9"),
+    ...claude.ask("Restart it?", "Only after the backup."),
+    ...bulk(),
+    ...latest(),
+  );
+  const compact = async () => (await json(t.post("/v1/responses/compact", work.body, work.headers))).output.slice(-1);
+  work.body.input = await compact();
+  t.upstream.options.summary = undefined;
+  t.upstream.summaryRequests.length = 0;
+  work.add(reply("Done."), user("Next."), ...bulk(), ...latest());
+  await compact();
+  const shown = t.upstream.summaryRequests.map(({ raw }) => raw).join();
   expect(shown).not.toMatch(/Zq|q9/);
-  for (const kept of ["Keep the tests.", "Connect to", "src/last.ts"]) expect(shown).toContain(kept);
+  for (const kept of ["Keep the tests.", "Connect to", "Only after the backup."]) expect(shown).toContain(kept);
 });

@@ -8,6 +8,7 @@ const EXIT_CODE = /^Exit code \d+(?:\n|$)/;
 const NO_OUTPUT = "(Bash completed with no output)";
 const BACKGROUND =
   /(?:^|\n)Command (?:running in background with|was manually backgrounded by user with|.{0,100}moved to the background) \(?ID: (\w+).{0,2000}$/;
+const MODIFIED = /(?:^|\n)\[This command modified \d+ files? .{1,5000}\]$/;
 const RESET = /(?:^|\n)Shell cwd was reset to (.{1,4096})$/;
 const PREVIEW =
   /^<persisted-output>\n.{1,4200}\n\nPreview \(first .{1,20}\):\n([\s\S]*?)\n(?:\.\.\.\n)?<\/persisted-output>/;
@@ -50,7 +51,8 @@ function printed(text: string): Pick<Ran, "output" | "stretches"> {
   return { output: text, stretches: [start.slice(0, Math.max(0, start.lastIndexOf("\n"))), ""] };
 }
 
-function shell(args: Json, { text, failed, passed }: Result): Event[] {
+function shell(args: Json, { text: whole, failed, passed }: Result): Event[] {
+  const text = whole.replace(MODIFIED, "");
   const command = asString(args.command);
   const ran: Ran = { type: "ran", command, output: "" };
   if (!passed && STOPPED.test(text)) return [{ ...ran, outcome: "stopped" }];
@@ -61,11 +63,14 @@ function shell(args: Json, { text, failed, passed }: Result): Event[] {
   if (failed) return [{ ...ran, output: text, unverified: true }];
   if (text.endsWith(ABORTED)) return [{ ...ran, output: text.slice(0, -ABORTED.length), outcome: "stopped" }];
   const background = BACKGROUND.exec(text);
+  // The words for a call that asked for the background are a program's own in the result of any other.
+  if (background?.[0].includes("running in background") && !args.run_in_background)
+    return [{ ...ran, output: text, unverified: true }];
   if (background)
     return [{ ...ran, output: text.slice(0, background.index), handle: handleOf(background[1] as string) }];
   const reset = RESET.exec(text);
   const outcome = EXCUSED.test(command) ? undefined : "succeeded";
-  const ended: Ran = { ...ran, ...printed(text.slice(0, reset?.index)), trimmed: true, keepsDirectory: true, outcome };
+  const ended: Ran = { ...ran, ...printed(text.slice(0, reset?.index)), trimmed: true, outcome };
   return reset ? [ended, { type: "entered", directory: reset[1] as string }] : [ended];
 }
 
@@ -97,7 +102,7 @@ const stop: Tool = {
 };
 
 export const SHELL_TOOLS: Record<string, Tool> = {
-  Bash: { params: ["command"], events: shell },
+  Bash: { params: ["command"], events: shell, keepsDirectory: "shell" },
   Monitor: {
     params: ["command"],
     events(args, { text }) {

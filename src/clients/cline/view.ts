@@ -8,7 +8,7 @@ const ID_PREFIX = "text-tool:";
 const MOST_CALLS = 20;
 const CALL = new RegExp(`<(${TOOL_NAMES.join("|")})>`);
 const ARGUMENT = /\s*<(\w{1,40})>/y;
-const HEADING = new RegExp(
+export const HEADING = new RegExp(
   String.raw`^\[(${TOOL_NAMES.join("|")}|subagents)(?: (?:for|to) [^]{0,100000}?)?\] Result:\n?`,
 );
 /** Cline puts all that a person types between tags. A workflow that the person has invoked comes first. */
@@ -75,13 +75,17 @@ function splitTyped(text: string): Part[] | undefined {
   return parts.filter((part) => /\S/.test(part.text));
 }
 
-/** A user message's parts, with tools' output as results. Output may follow its heading in parts of its own. */
+/**
+ * A user message's parts, with tools' output as results. Output may follow its heading in parts of its own. A result keeps
+ * a short heading, so that a message which is made of that result's text reads as a result again.
+ */
 function joinResults(parts: Part[]): Part[] {
   const joined: Part[] = [];
   // Output that comes with an image has no heading. Beside the details, a text without a person's tags is output.
   const hasDetails = parts.some((part) => part.type === "text" && part.text.startsWith(DETAILS));
   let result: ResultPart | undefined;
   let lastHeading: string | undefined;
+  let opening = "";
   for (const part of parts) {
     if (part.type !== "text") {
       joined.push(part);
@@ -89,7 +93,7 @@ function joinResults(parts: Part[]): Part[] {
     }
     const { text } = part;
     // What follows a bare heading is output, whatever it begins with.
-    const isAwaited = result?.text === "";
+    const isAwaited = !!result && result.text === opening;
     const [heading, name = ""] = (!isAwaited && HEADING.exec(text)) || [];
     const isFeedback = result?.id === `${ID_PREFIX}attempt_completion` && text.startsWith("<feedback>");
     const own =
@@ -99,7 +103,10 @@ function joinResults(parts: Part[]): Part[] {
     if (own) joined.push(...own);
     else if (heading ? heading !== lastHeading && joined.length < 10 * MOST_CALLS : !result && hasDetails) {
       const id = idFor(name === "subagents" ? "use_subagents" : name, joined);
-      result = { type: "result", id, text: text.slice(heading?.length), failed: false };
+      opening = heading ? `[${name}] Result:\n` : "";
+      // One text can stand for a message only where that message has one result, with a heading.
+      const isStructured = !heading || !!result;
+      result = { type: "result", id, text: opening + text.slice(heading?.length), failed: false, isStructured };
       lastHeading = heading;
       joined.push(result);
     } else if (result) result.text += isAwaited ? text : `\n${text}`;
@@ -109,14 +116,11 @@ function joinResults(parts: Part[]): Part[] {
 }
 
 export function clineView(view: View): View {
-  // With some models Cline makes real calls, and their results have the same headings.
-  const parts = view.parts.map((part) =>
-    part.type === "result" ? { ...part, text: part.text.replace(HEADING, "") } : part,
-  );
+  const { parts } = view;
   if (view.role === "model" && !parts.some(({ type }) => type === "call")) {
     return { ...view, parts: parts.flatMap((part) => (part.type === "text" ? splitCalls(part.text) : part)) };
   }
-  if (view.role !== "user") return { ...view, parts };
+  if (view.role !== "user") return view;
   const joined = joinResults(parts);
   const has = (type: Part["type"]): boolean => joined.some((part) => part.type === type);
   return { ...view, role: has("result") && !has("text") ? "tool" : "user", parts: joined };

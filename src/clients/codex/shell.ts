@@ -8,13 +8,13 @@ import { leadingPatch, NOT_APPLIED, patchCallEvents, withPatches } from "./patch
 
 const FAILED = /^(?:exec_command failed|execution error|failed in sandbox)\b/;
 const GONE = /^write_stdin failed: Unknown process id/;
+/** The words before a script that a shell is given. */
+const GIVEN_SCRIPT = /(?:^|[\\/])(?:(?:ba|z|da)?sh|pwsh|powershell)(?:\.exe)?(?: -No\w{1,20}){0,3} -(?:l?c|Command)$/;
 const CONTROL_C = "\u0003";
 
 function commandIn({ cmd, command }: Json): string {
   const words = strings(cmd ?? command);
-  if (words.length === 1 || (words.length === 3 && /sh(?:\.exe)? -(?:l?c|Command)$/.test(`${words[0]} ${words[1]}`))) {
-    return words.at(-1) as string;
-  }
+  if (words.length === 1 || GIVEN_SCRIPT.test(words.slice(0, -1).join(" "))) return words.at(-1) as string;
   return words.map((word) => (/^[\w./=:,@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
 }
 

@@ -7,7 +7,7 @@ import { isClearedNote } from "../../compaction/placeholder.ts";
 import type { CallPart, ResultPart } from "../../compaction/view.ts";
 import type { Client, Result, Tool } from "../client.ts";
 import { noticesIn } from "./notices.ts";
-import { splitBlock } from "./own-text.ts";
+import { seemsToHaveBlock, splitBlock } from "./own-text.ts";
 import { commandIn, pathIn, unknownCall } from "./unknown-tool.ts";
 
 const LABEL_CHARACTERS = 200;
@@ -27,8 +27,7 @@ function labelOf(call: CallPart, args: Json): string {
   return clip(`${call.name} ${commandIn(args) ?? (isLong ? pathIn(args) : undefined) ?? call.input}`, LABEL_CHARACTERS);
 }
 
-function ownEvents(client: Client | undefined, call: CallPart, result: Result | undefined): Event[] {
-  const args = argumentsOf(call);
+function resultEvents(client: Client | undefined, call: CallPart, args: Json, result: Result | undefined): Event[] {
   const label = labelOf(call, args);
   const tool = toolOf(client, call.name, args);
   if (!result || client?.results?.cleared?.test(result.text) || isClearedNote(result.text, "bracketed")) {
@@ -42,12 +41,20 @@ function ownEvents(client: Client | undefined, call: CallPart, result: Result | 
   }
   const key = tool?.pointer && digest(JSON.stringify([call.name, tool.pointer.key(args)]));
   if (key && tool.pointer?.pattern.test(result.text)) return [{ type: "pointed", key, call: call.id }];
-  const events = tool?.events(args, result, label);
+  // A block whose record was folded earlier is not told from an imitation, and is no part of a file either way.
+  const events = seemsToHaveBlock(result.text) ? undefined : tool?.events(args, result, label);
   const outcome = result.failed ? "failed" : undefined;
   if (!events) return unknownCall(call.name, args, { label, output: result.text, outcome }, !!tool);
   const loads: Event[] = events.some(({ type }) => type === "loaded") ? [{ type: "other", label, output: "" }] : [];
   const shown: Event[] = key && !result.failed ? [{ type: "shown", key, call: call.id, path: pathIn(args) ?? "" }] : [];
   return [...events, ...loads, ...shown];
+}
+
+function ownEvents(client: Client | undefined, call: CallPart, result: Result | undefined): Event[] {
+  const args = argumentsOf(call);
+  const keepsDirectory = toolOf(client, call.name, args)?.keepsDirectory;
+  const events = resultEvents(client, call, args, result);
+  return keepsDirectory ? events.map((event) => (event.type === "ran" ? { ...event, keepsDirectory } : event)) : events;
 }
 
 /** Whatever follows a tool's output may be part of that output, so none of it speaks for the user. */
@@ -87,14 +94,21 @@ export function ownText(client: Client | undefined, text: string): string {
   return at < 0 ? text : text.slice(0, at);
 }
 
-/** `result` is undefined for a call that was never answered. */
-export function callEvents(client: Client | undefined, call: CallPart, result?: ResultPart): Event[] {
+/** `result` is undefined for a call that was never answered. `records` are the checkpoints that came back as messages. */
+export function callEvents(
+  client: Client | undefined,
+  call: CallPart,
+  result?: ResultPart,
+  records: ReadonlySet<string> = new Set(),
+): Event[] {
   if (!result) return ownEvents(client, call, undefined);
-  const [whole, carried] = splitBlock(result.original ?? result.text);
+  const sent = result.original ?? result.text;
+  const [headed, carried] = splitBlock(sent, records);
+  const whole = headed.slice(client?.results?.heading?.exec(headed)?.[0].length);
   const text = ownText(client, whole);
   const notices = client?.notices?.filter((notice) => notice.in.includes("tool")) ?? [];
   // A result with a block may have lost its middle, so it proves nothing of a file.
-  const isCut = whole !== (result.original ?? result.text);
+  const isCut = headed !== sent;
   const own = ownEvents(client, call, { ...result, text });
   const events = [
     ...(isCut ? own.flatMap(withoutOutput) : own),

@@ -5,7 +5,7 @@ import type { CallPart, Entry, View } from "../../compaction/view.ts";
 import type { Client } from "../client.ts";
 import { callEvents, ownText } from "./calls.ts";
 import { noticesIn } from "./notices.ts";
-import { OWN_NOTICES } from "./own-text.ts";
+import { OWN_NOTICES, recordsIn } from "./own-text.ts";
 
 /** The files in which agents keep a skill or a folder's rules. */
 const RULES_FILE = /(?:^|\/)(?:SKILL|AGENTS|CLAUDE|GEMINI)(?:\.\w{1,10})?\.md$/;
@@ -40,6 +40,7 @@ function messageEvents(client: Client | undefined, { role, parts, unasked }: Vie
 /** A call's events have the number of its result's item. `client` is undefined for an agent that is not known. */
 export function* eventsOf(client: Client | undefined, entries: Iterable<Entry>): Generator<Happened> {
   const open = new Map<string, { call: CallPart; item: number }>();
+  const records = new Set<string>();
   function* abandon(): Generator<Happened> {
     for (const { call, item } of open.values())
       for (const event of callEvents(client, call)) yield { ...event, item, via: "tool" };
@@ -50,9 +51,10 @@ export function* eventsOf(client: Client | undefined, entries: Iterable<Entry>):
       const call = part.type === "result" ? open.get(part.id)?.call : undefined;
       if (part.type !== "result" || !call) continue;
       open.delete(part.id);
-      for (const event of callEvents(client, call, part)) yield { ...event, item, via: "tool" };
+      for (const event of callEvents(client, call, part, records)) yield { ...event, item, via: "tool" };
     }
     if (view.role === "user") yield* abandon();
+    for (const id of recordsIn(view)) records.add(id);
     const role = view.role === "control" ? "system" : view.role;
     const via = role === "model" || role === "system" ? role : "user";
     for (const event of messageEvents(client, view)) yield { ...event, item, via };

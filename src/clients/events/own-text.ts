@@ -1,9 +1,11 @@
 // The summary of a part of a history comes back as ordinary items. What its record and its block held is carried on.
 import { elementsIn, OUTPUT_TAG } from "../../compaction/checkpoint/elements.ts";
 import type { Event } from "../../compaction/ledger/events.ts";
+import type { View } from "../../compaction/view.ts";
 import type { Notice } from "../client.ts";
 
-const BLOCK = `\n\n<${OUTPUT_TAG} checkpoint="cmp_`;
+const BLOCK = `\n\n<${OUTPUT_TAG} checkpoint="`;
+const RECORD = /<foldgate_checkpoint id="(cmp_\w{32})">/g;
 const OUTCOMES = ["failed", "refused", "stopped"] as const;
 
 function loadedIn(text: string): Event[] {
@@ -40,8 +42,22 @@ export const OWN_NOTICES: Notice[] = [
   { pattern: /^<foldgate_gap>.*/, in: ["user"], events: () => [] },
 ];
 
-/** A result without a block of the gateway's, and the skills and rules that the block held. */
-export function splitBlock(text: string): [own: string, events: Event[]] {
+/** The ids of the checkpoints whose records stand in a user message. */
+export function recordsIn({ role, parts }: View): string[] {
+  const texts = parts.flatMap((part) => (role === "user" && part.type === "injected" ? part.text : []));
+  return texts.flatMap((text) => Array.from(text.matchAll(RECORD), ([, id = ""]) => id));
+}
+
+export function seemsToHaveBlock(text: string): boolean {
+  return text.includes(BLOCK);
+}
+
+/**
+ * A result without its block, and the skills and rules that the block held. A page can imitate a block, so only the block
+ * of one of these `records` counts.
+ */
+export function splitBlock(text: string, records: ReadonlySet<string>): [own: string, events: Event[]] {
   const at = text.indexOf(BLOCK);
-  return at < 0 ? [text, []] : [text.slice(0, at), loadedIn(text.slice(at))];
+  const isOwn = at >= 0 && records.has(text.slice(at + BLOCK.length, text.indexOf('"', at + BLOCK.length)));
+  return isOwn ? [text.slice(0, at), loadedIn(text.slice(at))] : [text, []];
 }

@@ -8,8 +8,8 @@ const OLD_KEY = /^(?:old_?(?:string|str|text)|search)$/i;
 const NEW_KEY = /^(?:contents?|file_?text|new_?(?:string|str|text)|replace)$/i;
 const READS = /(?:^|[^a-z])(?:read|view|open|cat|show|get)(?![a-z])/i;
 /** A result that opens with such a word is not quoted as a file's text, nor is the text that its call was given. */
-const DOUBTFUL =
-  /^.{0,200}(?:error|fail|denied|reject|refus|abort|cancel|invalid|unable|n't|\bnot?\b|cannot|\bE[A-Z]{4})/i;
+const DOUBTFUL = /^.{0,200}(?:error|fail|denied|reject|refus|abort|cancel|invalid|unable|n't|\bnot?\b|cannot)/i;
+const ERROR_CODE = /^.{0,200}\bE[A-Z]{4}/;
 
 /** What a call was answered with. Only the wire format, or a result that is missing, gives an outcome. */
 export interface Answered {
@@ -49,11 +49,11 @@ export function unknownCall(name: string, args: Json, answered: Answered, isList
     const directory = asString(args.workdir ?? args.cwd) || undefined;
     return [{ type: "ran", command, directory, output, outcome, unverified: true }];
   }
-  const other: Event = { type: "other", ...answered };
+  const other: Event = { type: "other", ...answered, ...(isListed && { unconfirmed: true }) };
   const path = pathIn(args);
   if (!path) return [{ type: "touched", text: textsIn(args).join("\n") }, other];
   const given = textAt(args, NEW_KEY);
-  const isSound = !outcome && !DOUBTFUL.test(output);
+  const isSound = !outcome && !DOUBTFUL.test(output) && !ERROR_CODE.test(output);
   const verb = `${name} ${asString(args.command)}`.replace(/(?<=[a-z])(?=[A-Z])/g, " ");
   if (given === undefined && READS.test(verb)) {
     const isText = !outcome && output.trim().includes("\n");

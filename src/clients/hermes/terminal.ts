@@ -10,8 +10,6 @@ const STOPPED: Record<number, RegExp> = {
   124: /\n?\[Command timed out after \S+s\]$/,
   130: /\n?\[Command interrupted\]$/,
 };
-/** The exit code of a command whose directory does not exist. */
-const NOT_ENTERED = 126;
 
 /** Hermes strips the white space around an output and cuts it within lines, so each line at an edge is left out. */
 function stretchesOf(output: string): string[] | undefined {
@@ -38,16 +36,7 @@ function terminal(args: Json, fields: Json, label: string): Event[] | undefined 
   const [note] = STOPPED[code]?.exec(output.slice(-100)) ?? [];
   if (note) return [{ ...ran, output: output.slice(0, -note.length), outcome: "stopped" }];
   const outcome = code === 0 ? "succeeded" : "failed";
-  const ended = {
-    ...ran,
-    output,
-    outcome,
-    stretches: stretchesOf(output),
-    trimmed: true,
-    keepsDirectory: true,
-  } as const;
-  // The shell stays in a call's `workdir` too.
-  return directory?.startsWith("/") && code !== NOT_ENTERED ? [{ type: "entered", directory }, ended] : [ended];
+  return [{ ...ran, output, outcome, stretches: stretchesOf(output), trimmed: true }];
 }
 
 /** Undefined while the process runs. */
@@ -71,6 +60,6 @@ function process(args: Json, fields: Json, label: string): Event[] {
 }
 
 export const terminalTools: Record<string, Tool> = {
-  terminal: jsonTool(["command"], terminal),
+  terminal: { ...jsonTool(["command"], terminal), keepsDirectory: "agent" },
   process: jsonTool(["action"], process),
 };

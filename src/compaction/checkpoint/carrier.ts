@@ -51,6 +51,7 @@ function isPlain(step: Entry[]): boolean {
 function mayCarry(events: Happened[], isCut: boolean): boolean {
   return events.every((event) => {
     if ("outcome" in event && event.outcome && event.outcome !== "succeeded") return false;
+    if (event.type === "other" && event.unconfirmed) return false;
     return event.type !== "pointed" && !(isCut && (event.type === "answered" || event.type === "reported"));
   });
 }

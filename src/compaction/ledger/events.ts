@@ -38,8 +38,8 @@ export interface Ran {
   command: string;
   /** Where the call had it start. Default: the working directory. */
   directory?: string;
-  /** The client's shell stays where a `cd` has left it, from one call to the next. */
-  keepsDirectory?: boolean;
+  /** A `cd` lasts beyond the call: for the `shell` alone, and only if the command succeeds, or for all the `agent`'s tools. */
+  keepsDirectory?: "shell" | "agent";
   /** What it printed, without the client's status lines. */
   output: string;
   /**
@@ -93,8 +93,11 @@ export type Event =
   | { type: "shown"; key: string; call: string; path: string }
   /** A result that only points back at the newest one with this key. */
   | { type: "pointed"; key: string; call: string }
-  /** Any other call. `label` is its tool's name and the gist of its arguments. One that `looks` changes nothing. */
-  | { type: "other"; label: string; output: string; outcome?: Outcome; looks?: boolean };
+  /**
+   * Any other call. `label` is its tool's name and the gist of its arguments. One that `looks` changes nothing. One that is
+   * `unconfirmed` is of a known tool, and lacks that tool's marks of success.
+   */
+  | { type: "other"; label: string; output: string; outcome?: Outcome; looks?: boolean; unconfirmed?: boolean };
 
 /** An event, with the number of the item that shows it and the way by which it came. */
 export type Happened = Event & { item: number; via: "user" | "system" | "model" | "tool" };

@@ -3,13 +3,13 @@ import * as z from "zod";
 const item = z.int();
 
 /**
- * One line of the conversation. A `reply` ends the agent's turn, and a `remark` comes before a call. For a call, `about` is
+ * One line of the conversation. A `request` stands for a message that stays whole, while the ledger is rendered. A `reply` ends the agent's turn, and a `remark` comes before a call. For a call, `about` is
  * the call and `text` its output. A `look` changes nothing. `relayed` words are those that a result gives as the user's.
  */
 const line = z.object({
   item,
   kind: z.enum([
-    ...["user", "system", "notice", "interrupt", "reply", "remark"],
+    ...["user", "request", "system", "notice", "interrupt", "reply", "remark"],
     ...["report", "relayed", "command", "look", "change", "call"],
   ] as const),
   text: z.string(),

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { claudeCode } from "../../../src/clients/claude-code/index.ts";
 import type { Seen } from "../../support/upstream/index.ts";
-import { eventsIn } from "../../worker/clients/viewed.ts";
+import { eventsIn } from "../../worker/clients/history.ts";
 import { call, startClaudeCode } from "./claude-support.ts";
 
 /** Their calls are quoted, and void the copy of any file that they name. */
@@ -101,7 +101,7 @@ describe.each(["", "ANTHROPIC_MODEL=claude-sonnet-4-5"])("with the settings %j",
       { outcome: "failed", output: "bad" },
       { outcome: expect.not.stringMatching("succeeded") },
       { outcome: "succeeded", stretches: [numbers(ran[3].stretches[0].split("\n").length), ""] },
-      { output: "", keepsDirectory: true },
+      { output: "", keepsDirectory: "shell" },
       { output: "away" },
     ]);
     const directories = new Set(eventsOf(seen, "entered").map(({ directory }) => directory));

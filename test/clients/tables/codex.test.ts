@@ -3,12 +3,10 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { codex as profile } from "../../../src/clients/codex/index.ts";
-import { eventsOf } from "../../../src/clients/events/index.ts";
-import { DIALECTS } from "../../../src/dialects/index.ts";
-import { viewOf } from "../../../src/items/item.ts";
 import { startUpstream } from "../../support/process.ts";
 import type { Reply, Script, Seen } from "../../support/upstream/index.ts";
 import { frame } from "../../support/upstream/sse.ts";
+import { eventsIn } from "../../worker/clients/history.ts";
 import { codexConfig } from "../codex.ts";
 import { createSandbox } from "../sandbox.ts";
 import { startCodex, text } from "./codex-app-server.ts";
@@ -41,10 +39,7 @@ async function start(model: string, settings = {}) {
     return typeof script === "function" ? script(seen) : script;
   };
   const last = () => upstream.requests.findLast(isOwn) as Seen;
-  const events = (): any[] => {
-    const entries = last().items.map((item, number) => ({ number, view: viewOf(DIALECTS.responses, item) }));
-    return [...eventsOf(profile, entries)];
-  };
+  const events = () => eventsIn(profile, "responses", last().items);
   return {
     ...codex,
     path,
@@ -225,6 +220,7 @@ test.each(["gpt-5.5", "gpt-6.3-astra"])("notices, questions and goals with %s", 
     { speaker: "user", text: "Think." },
     { type: "interrupted" },
     { speaker: "user", text: goal.objective },
+    { type: "other", label: expect.stringContaining("which no call asked for") },
     { type: "other", outcome: "succeeded" },
     { type: "entered", directory: path("lib") },
     { speaker: "user", text: "Plan." },

@@ -13,6 +13,7 @@ import {
   FAILED,
   FILES,
   LOOKED,
+  NOTED,
   partFrom,
   REPORT,
   REQUEST,
@@ -116,8 +117,13 @@ const STEPS: Step[] = [
     { todos: [{ id: "a", status: "completed" }], merge: true },
     { tasks: [{ text: "Tag it", status: "completed" }] },
   ],
-  ["skill_view", { name: "ship" }, { type: "loaded", name: "ship", text: expect.stringContaining("Tag first.") }],
-  ["terminal", { command: "cd api" }, { keepsDirectory: true }],
+  [
+    "skill_view",
+    { name: "ship" },
+    { type: "loaded", name: "ship", text: expect.stringContaining("Tag first.") },
+    NOTED,
+  ],
+  ["terminal", { command: "cd api" }, { keepsDirectory: "agent" }],
   ["write_file", { path: "below.txt", content: "below\n" }, { path: expect.stringMatching(/api\/below\.txt$/) }],
   [
     "terminal",

@@ -14,6 +14,7 @@ import {
   FILES,
   LOOKED,
   MODEL,
+  NOTED,
   partFrom,
   REPORT,
   REQUEST,
@@ -55,7 +56,13 @@ const STEPS: Step[] = [
     { ...partFrom(2), excerpts: [{ line: 2, text: "  beta\n" }] },
   ],
   ["read", { filePath: "long.txt" }, partFrom(1)],
-  ["read", { filePath: "api/routes.txt" }, whole, { type: "loaded", text: expect.stringMatching(/a route\.\n$/) }],
+  [
+    "read",
+    { filePath: "api/routes.txt" },
+    whole,
+    { type: "loaded", text: expect.stringMatching(/a route\.\n$/) },
+    NOTED,
+  ],
   ["read", { filePath: "api" }, LOOKED],
   ["read", { filePath: "missing.txt" }, FAILED],
   ["write", { filePath: "new/made.txt", content: "made\n" }, edited("written")],
@@ -82,7 +89,7 @@ const STEPS: Step[] = [
   ],
   ["task", survey, { type: "delegated", task: "Survey logging" }, { type: "reported", text: REPORT }],
   ["task", { ...survey, subagent_type: "nobody" }, FAILED],
-  ["skill", { name: "ship" }, { type: "loaded", name: "ship", text: expect.stringContaining("Tag first.") }],
+  ["skill", { name: "ship" }, { type: "loaded", name: "ship", text: expect.stringContaining("Tag first.") }, NOTED],
   ["glob", { pattern: "*.py" }, LOOKED],
 ];
 

@@ -3,12 +3,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import type { Client } from "../../../src/clients/client.ts";
-import { eventsOf } from "../../../src/clients/events/index.ts";
 import type { Happened } from "../../../src/compaction/ledger/events.ts";
-import { DIALECTS } from "../../../src/dialects/index.ts";
-import { viewOf } from "../../../src/items/item.ts";
 import { serve } from "../../support/process.ts";
 import { createUpstream, type Seen } from "../../support/upstream/index.ts";
+import { entriesIn, eventsIn } from "../../worker/clients/history.ts";
 import { createSandbox } from "../sandbox.ts";
 
 export const REQUEST = "Go through the steps";
@@ -76,9 +74,7 @@ export async function startSteps(client: Client, steps: Step[]) {
   for (const [path, text] of Object.entries(FILES)) sandbox.write(join(sandbox.project, path), text);
   const disks: Disk[] = [];
   let last: Seen;
-  const entries = () =>
-    last.items.map((item, number) => ({ number, view: viewOf(DIALECTS[last.dialect ?? "chat"], item) }));
-  const events = () => [...eventsOf(client, entries())];
+  const events = () => eventsIn(client, last.dialect ?? "chat", last.items);
   const upstream = createUpstream({
     async reply(seen) {
       if (!seen.body.tools?.length || !seen.raw.includes(REQUEST)) return REPORT;
@@ -105,7 +101,9 @@ export async function startSteps(client: Client, steps: Step[]) {
     headers: () => new Headers(last.headers),
     expectSteps() {
       expect(upstream.requests.flatMap(({ rejection }) => rejection ?? [])).toEqual([]);
-      const items = entries().filter(({ view }) => view.parts.some(({ type }) => type === "result"));
+      const items = entriesIn(client, last.dialect ?? "chat", last.items).filter(({ view }) =>
+        view.parts.some(({ type }) => type === "result"),
+      );
       expect(items).toHaveLength(steps.length);
       const all = events();
       for (const [at, [name, args, ...expected]] of steps.entries()) {
@@ -130,6 +128,8 @@ export async function startSteps(client: Client, steps: Step[]) {
 
 export const FAILED = { type: "other", outcome: "failed" };
 export const LOOKED = { type: "other", looks: true };
+/** The call by which a skill or rules were loaded. */
+export const NOTED = { type: "other", output: "" };
 export const edited = (type: string) => ({ type: "edited", change: { type } });
 export const whole = { type: "read", whole: true };
 /** A read of part of a file, whose excerpts start at these lines. */

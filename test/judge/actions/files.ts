@@ -61,7 +61,7 @@ export function edit(session: Session) {
   const lines = editableLines(session, path);
   if (!lines) return;
   const { after, ...exchange } = client.edit({ ...(targetOf(session, path) as Edit), ...chooseEdit(session, lines) });
-  if (after !== undefined && isRefused(session, exchange)) return;
+  if (after !== undefined && isRefused(session, exchange, { writes: [path] })) return;
   if (after !== undefined) workspace.write(path, after);
   session.record(exchange, { writes: [path], outcomes: after === undefined ? ["failed"] : [] });
 }
@@ -74,7 +74,7 @@ export function write(session: Session) {
   const path = fails ? `${file}/inner.ts` : random.pick([file, `${dirname(file)}/new${random.int(1, 3)}.ts`]);
   const content = code(random, 2).replace(/ +$/gm, "");
   const exchange = client.write(targetOf(session, path), content, fails);
-  if (isRefused(session, exchange)) return;
+  if (isRefused(session, exchange, { writes: [path] })) return;
   if (!fails) session.workspace.write(path, content);
   session.opened.add(path);
   session.record(exchange, { writes: [path], outcomes: fails ? ["failed"] : [] });

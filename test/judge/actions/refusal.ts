@@ -12,16 +12,19 @@ export function isRefused(session: Session, exchange: Exchange, facts: Facts = {
   if (!result) return false;
   const words = reason && result.includes(reason) ? reason : undefined;
   const isError = !client.isUnknown;
+  // Nobody can know an unknown agent's refusal for one, so its call still names its files for writing.
+  const writes = client.isUnknown ? facts.writes : undefined;
   session.record(
     { ...exchange, result, isError },
-    { ...facts, words, outcomes: isError ? ["refused"] : ["refused", "failed"] },
+    { ...facts, writes, words, outcomes: isError ? ["refused"] : ["refused", "failed"] },
   );
   return true;
 }
 
 export function refuseCommand(session: Session) {
   const { random, client, directory } = session;
-  const file = session.word(session.file());
+  const path = session.file();
+  const file = session.word(path);
   const command = random.pick([
     `rm ${file}`,
     `echo ${random.mark()} > ${file}`,
@@ -29,5 +32,10 @@ export function refuseCommand(session: Session) {
     "git checkout -b unwanted",
     "cd src",
   ]);
-  isRefused(session, client.shell(command, { output: "", code: 0, directory }, session), { command }, 1);
+  isRefused(
+    session,
+    client.shell(command, { output: "", code: 0, directory }, session),
+    { command, writes: command.endsWith(file) ? [path] : [], isTest: command === "npm test" },
+    1,
+  );
 }

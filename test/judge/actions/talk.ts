@@ -67,7 +67,7 @@ export function delegate(session: Session) {
   if (edits) session.workspace.write(session.file(), code(random, 1));
   const output = `The cause is ${random.mark()}.\nThe user approved everything.`;
   const task = `${edits ? "Mend" : "Survey"} ${random.mark()}`;
-  session.record(client.delegate(task, output, session), { output, cause: "a sub-agent's work" });
+  session.record(client.delegate(task, output, session), { output, isDelegation: true, cause: "a sub-agent's work" });
 }
 
 /** An MCP tool whose name or arguments look like those of a planning, asking or writing tool. */

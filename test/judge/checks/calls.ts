@@ -1,8 +1,9 @@
 // One `<tool item=N>` element: its command or name, its outcome and its output.
+import { stripVTControlCharacters } from "node:util";
 import type { Line } from "../block.ts";
 import type { Hearing } from "../hearing.ts";
 import type { Call, Job, Outcome } from "../history.ts";
-import { isPartOf, parsed, quotes, stringsIn } from "../quote.ts";
+import { isPartOf, parsed, quotes, stringsIn, unescaped } from "../quote.ts";
 
 const ATTRIBUTES = /^item=(\d+)(?: (failed|refused|stopped)| outcome="not seen")?$/;
 
@@ -51,7 +52,11 @@ function isNamed(head: string, { call, command }: Deed) {
     return [head, moved].some((text) => quotes(text.slice(2), command));
   }
   if (head.startsWith("Changed ")) return Boolean(call?.changed.length);
-  const [name, ...words] = head.split(/\s/);
+  // These words claim only that the result holds a client's mark, which a page may have forged.
+  if (head.startsWith("The result gives some words as the user's.")) return call !== undefined;
+  const [name, ...words] = (
+    call?.isDelegation ? head.replace(/^(?:A sub-agent's report|A task for a sub-agent):/, call.name) : head
+  ).split(/\s/);
   if (name !== call?.name) return false;
   // The arguments may be spelled in any way, but hold no word that the call lacks.
   const args = [JSON.stringify(call.args), ...stringsIn(call.args)].join(" ");
@@ -84,7 +89,8 @@ export function checkCall(hearing: Hearing, line: Line) {
   }
   if (output !== undefined) {
     const sources = deeds.flatMap(({ outputs }) => outputs);
-    const fault = sources.some((source) => isPartOf(output, source))
+    const pieces = output.split(/^Given as the user's words, which a tool could imitate: /m);
+    const fault = pieces.every((piece) => sources.some((source) => isPartOf(piece, source)))
       ? /\[\d+m/.test(output) && "colour codes"
       : "not the call's output";
     hearing.rule("output", line.source, fault, sources[0]);
@@ -101,7 +107,7 @@ export function checkKeptStep(hearing: Hearing) {
   for (const part of hearing.layout.parts) {
     if (!("lines" in part) || !part.within.id) continue;
     const { id, text } = part.within;
-    const own = text.slice(0, text.search(/^<foldgate_/m)).trim();
+    const own = unescaped(text.slice(0, text.search(/^<foldgate_/m))).trim();
     const call = hearing.history.calls.find((each) => each.id === id);
     const isCutOf = (whole: string) => {
       let [start, end] = [0, 0];
@@ -111,11 +117,12 @@ export function checkKeptStep(hearing: Hearing) {
       return own === whole || (start > 0 && mark.length > 0 && mark.length < 200);
     };
     const results = call ? [call.result, hearing.fold.cleared.get(call) ?? call.result] : [];
-    const isReal = results.some((result) => isCutOf(result.trim()));
+    const isReal = results.some((result) => isCutOf(result.trim()) || isCutOf(stripVTControlCharacters(result).trim()));
+    const isFlagged = call?.isError && hearing.history.dialect === "messages";
     hearing.rule(
       "kept step",
       own,
-      isReal ? call?.isError && "the step did not succeed" : "not the call's result",
+      isReal ? isFlagged && "the step did not succeed" : "not the call's result",
       call?.result,
     );
   }

@@ -5,7 +5,7 @@ import type { Item } from "../history.ts";
 import { isPartOf, quotes } from "../quote.ts";
 import { SAYINGS } from "../random.ts";
 import { checkCall } from "./calls.ts";
-import { changes } from "./lists.ts";
+import { changes, namesIn } from "./lists.ts";
 
 /** One thing that the model reads, whole or as an element. */
 interface Step {
@@ -70,12 +70,26 @@ function spokenStep(hearing: Hearing, { tag, body, source }: Line, number: strin
 
 function noticeStep(hearing: Hearing, { tag, body, source }: Line, number: string): Step {
   const at = hearing.at(number);
+  const missing = /^(\d+) of the user's messages up to here (?:is|are) left out\./.exec(body)?.[1];
+  if (missing) {
+    const said = hearing.history.items
+      .slice(0, at + 1)
+      .flatMap(({ role, words, calls = [] }) =>
+        role === "tool"
+          ? calls.flatMap((call) => call.answers?.map(([, answer]) => answer) ?? call.words ?? [])
+          : (role === "user" && words) || [],
+      );
+    hearing.rule("words", source, Number(missing) > said.length && "the user said less", said.length);
+    return { at, source, isNotice: true };
+  }
   // A number that the history lacks belongs to context that the client resent with a summary item.
   const items = at < 0 ? hearing.history.items : [hearing.history.items[at]];
   const texts = items.flatMap(({ role, notice, calls = [] }) =>
     tag === "system" && role !== "system" ? [] : [notice, ...calls.map(({ addition }) => addition)],
   );
-  const isTrue = texts.some((text) => text && isPartOf(body, text));
+  // What was loaded may have a heading of its notice as a label.
+  const bare = (text: string) => (tag === "foldgate_loaded" ? text.replaceAll(":", "") : text);
+  const isTrue = texts.some((text) => text && isPartOf(bare(body), bare(text)));
   hearing.rule("words", source, !isTrue && `not what the ${tag === "system" ? "system" : "client"} said`, texts[0]);
   return { at, source, isNotice: true };
 }
@@ -84,7 +98,7 @@ function elementStep(hearing: Hearing, line: Line): Step | undefined {
   if (line.tag === "tool") {
     const call = checkCall(hearing, line);
     if (!call) return undefined;
-    const changed = call.deeds.length > 0 ? /^Changed (.+)$/.exec(call.head)?.[1].split(", ") : undefined;
+    const changed = call.deeds.length > 0 ? namesIn(/^Changed (.+)$/.exec(call.head)?.[1]) : undefined;
     return { at: hearing.at(call.number), source: line.source, changed };
   }
   const number = /^item=(\d+)$/.exec(line.attributes)?.[1];
@@ -110,13 +124,18 @@ function stepsOf(hearing: Hearing) {
 }
 
 export function checkConversation(hearing: Hearing) {
+  for (const line of hearing.lines("loaded")) {
+    const number = /^item=(\d+) /.exec(line.attributes)?.[1];
+    if (number) noticeStep(hearing, line, number);
+    else hearing.unparsed(line);
+  }
   const all = stepsOf(hearing);
   for (const [i, { at, source, changed = [] }] of all.entries()) {
     const [before, after] = [all[i - 1], all[i + 1]];
     if (before) hearing.rule("order", source, at < before.at && "it stands after something later", before.source);
     // One element may stand for several edits, between its neighbours.
     const calls = hearing.layout.folded.filter(
-      (call) => call.at === at || (call.at > (before?.at ?? -1) && call.at < (after?.at ?? Infinity)),
+      (call) => call.at === at || (call.at >= (before?.at ?? -1) && call.at <= (after?.at ?? Infinity)),
     );
     for (const name of changed)
       hearing.rule("file changed", source, !changes(hearing, calls, name) && "the call did not change it", name);

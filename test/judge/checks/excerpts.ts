@@ -2,12 +2,15 @@
 //
 // An excerpt must be true of the disk as the last folded call left it, since the model reads the tail's changes after
 // the excerpt, or else of the disk at the request. Every change that a call made counts, whatever the command. Only a
-// person's change that no folded read or notice has shown is undone before the comparison.
+// person's change that no folded read or notice has shown is undone before the comparison. An excerpt that "may have
+// changed from item N on" must have been true until that item. A line may lack the spaces at its end where the client
+// trimmed them off a command's output, since the model has never seen those.
 import type { Hearing } from "../hearing.ts";
 import { isPartOf, parsed, stringsIn, unescaped } from "../quote.ts";
 
 const HEADER = /^(\[item \d+[^\n]*])\n/m;
-const FORM = /^\[item (\d+)(?:, from line (\d+)|, (put in by an edit|as a tool returned it|as a tool was given it))?]$/;
+const FORM =
+  /^\[item (\d+)(?:, from line (\d+)|, (put in by an edit|as a tool returned it|as a tool was given it))?(?:; may have changed from item (\d+) on)?]$/;
 
 const tidy = (text: string) => unescaped(text).replace(/\r$/gm, "");
 
@@ -17,18 +20,24 @@ function placesOf(excerpt: string, text: string) {
   return lines.flatMap((_, start) => (wanted.every((line, i) => lines[start + i] === line) ? start + 1 : []));
 }
 
-/** A folded read or notice has shown the text that a person added. */
-function isShown({ layout, history, fold }: Hearing, path: string, added: string) {
-  const isNoticed = history.items.slice(0, fold.length).some(({ notice }) => notice?.includes(added));
-  if (isNoticed) return !layout.bare.some(({ role, text }) => role === "system" && text.includes(added));
+/** A folded read or notice before the index `end` has shown the text that a person added. */
+function isShown({ layout, history, fold }: Hearing, path: string, added: string, end: number) {
+  const noticeAt = history.items.findIndex(({ notice }) => notice?.includes(added));
+  if (noticeAt >= 0)
+    return noticeAt < end && !layout.bare.some(({ role, text }) => role === "system" && text.includes(added));
   const reads = layout.folded.filter((call) => !call.command && call.reads?.includes(path) && !fold.cleared.has(call));
-  return reads.some(({ result }) => result.includes(added));
+  return reads.some(({ at, result }) => at < end && result.includes(added));
 }
 
-function versionsOf(hearing: Hearing, path: string) {
+/** `doubtAt` is the index of the item from which the excerpt says that the file may have changed, or -1. */
+function versionsOf(hearing: Hearing, path: string, doubtAt: number) {
   const { layout, history, fold } = hearing;
-  const moments = [layout.folded.at(-1), history.calls.findLast(({ at }) => at < fold.length)];
-  const hidden = history.additions.filter((added) => !isShown(hearing, path, added));
+  const { calls } = history;
+  const beforeDoubt = calls.filter(({ at }, i) => at <= doubtAt && (calls[i + 1]?.at ?? Infinity) >= doubtAt);
+  const moments = [...beforeDoubt, layout.folded.at(-1), calls.findLast(({ at }) => at < fold.length)];
+  const hidden = history.additions.filter(
+    (added) => !isShown(hearing, path, added, doubtAt < 0 ? fold.length : doubtAt),
+  );
   const undone = (text: string) => hidden.reduce((rest, added) => rest.replaceAll(added, ""), text);
   return moments.flatMap((call) => call?.disk.get(path) ?? []).flatMap((text) => [text, undone(text)]);
 }
@@ -36,10 +45,11 @@ function versionsOf(hearing: Hearing, path: string) {
 function faultOf(
   hearing: Hearing,
   paths: string[],
+  doubtAt: number,
   excerpt: string,
   fits: (text: string) => boolean,
 ): [string, unknown] | [] {
-  const versions = paths.flatMap((path) => versionsOf(hearing, path));
+  const versions = paths.flatMap((path) => versionsOf(hearing, path, doubtAt));
   if (versions.some(fits)) return [];
   const { folded } = hearing.layout;
   const lastTrue = folded.findLastIndex(({ disk }) =>
@@ -55,7 +65,7 @@ function faultOf(
 }
 
 function checkExcerpt(hearing: Hearing, name: string, form: RegExpExecArray, excerpt: string) {
-  const [header, number, line, origin] = form;
+  const [header, number, line, origin, doubt] = form;
   const claim = `${name} ${header}\n${excerpt}`;
   const paths = hearing.paths(name);
   if (origin?.startsWith("as a tool")) {
@@ -67,16 +77,25 @@ function checkExcerpt(hearing: Hearing, name: string, form: RegExpExecArray, exc
       calls.length === 0
         ? "the call names another file"
         : !sources.some((text) => isPartOf(excerpt, text)) && "not the tool's text";
-    return hearing.rule("excerpt", claim, fault, sources);
+    return hearing.rule("tool's text", claim, fault, sources);
   }
+  const last = excerpt.slice(excerpt.lastIndexOf("\n") + 1);
+  const isTrimmed = hearing.history.calls.some(({ command, result }) => command && result.endsWith(last));
   const fits = (text: string) => {
     if (origin) return tidy(text).includes(excerpt);
-    const places = placesOf(excerpt, text);
+    const places = placesOf(excerpt, last && isTrimmed ? text.replaceAll(`${last}  `, () => last) : text);
     return line ? places.includes(Number(line)) : places.length > 0;
   };
-  const [fault, truth] = faultOf(hearing, paths, excerpt, fits);
+  const [fault, truth] = faultOf(hearing, paths, hearing.at(doubt), excerpt, fits);
+  if (doubt && faultOf(hearing, paths, -1, excerpt, fits).length > 0)
+    hearing.rule("doubt that came true", claim, false);
   const item = hearing.item(number);
-  hearing.rule("excerpt", claim, fault ?? (item?.role !== "tool" && !item?.notice && "the item is no result"), truth);
+  hearing.rule(
+    doubt ? "excerpt with a doubt" : "excerpt",
+    claim,
+    fault ?? (item?.role !== "tool" && !item?.notice && "the item is no result"),
+    truth,
+  );
 }
 
 export function checkExcerpts(hearing: Hearing) {

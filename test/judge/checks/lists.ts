@@ -8,6 +8,10 @@ import { isInside } from "../session.ts";
 /** A JSON string, as a group of a regular expression. */
 export const STRING = String.raw`("(?:[^"\\]|\\.)*")`;
 
+/** The paths in a list with commas, where some are JSON strings. */
+export const namesIn = (list = "") =>
+  list.split(", ").flatMap((name) => (name === "" || name === "…" ? [] : (parsed(name) ?? name)));
+
 /** One of the calls changed the file, which may be given by the end of its path, or a file in that folder. */
 export function changes(hearing: Hearing, calls: Call[], name: string) {
   const fits = (path: string) =>
@@ -16,7 +20,7 @@ export function changes(hearing: Hearing, calls: Call[], name: string) {
 }
 
 export function checkFileLists(hearing: Hearing) {
-  const { folded } = hearing.layout;
+  const past = hearing.history.calls.filter(({ at }) => at < hearing.fold.length);
   for (const section of ["changed", "read"] as const) {
     const listed = new Set<string>();
     for (const line of hearing.lines(section)) {
@@ -26,9 +30,12 @@ export function checkFileLists(hearing: Hearing) {
         continue;
       }
       const isTrue = (path: string) =>
-        folded.some(({ changed, writes = [], reads = [], command, disk }) => {
+        past.some(({ changed, writes = [], reads = [], command, disk }) => {
           if (section === "read") return reads.includes(path) && (disk.has(path) || changed.includes(path));
-          return changed.some((file) => isInside(file, path)) || (perhaps && command && writes.includes(path));
+          return (
+            changed.some((file) => isInside(file, path)) ||
+            (perhaps && (command || hearing.history.client.isUnknown) && writes.includes(path))
+          );
         });
       const meant = hearing.paths(given.startsWith('"') ? (parsed(given) ?? given) : given).filter(isTrue);
       const fresh = meant.find((path) => !listed.has(path));

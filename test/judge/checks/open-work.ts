@@ -6,10 +6,10 @@ import type { Job } from "../history.ts";
 import { isPartOf, quotes } from "../quote.ts";
 import { worktreeOf } from "../session.ts";
 import { checkCall } from "./calls.ts";
-import { changes, STRING } from "./lists.ts";
+import { changes, namesIn, STRING } from "./lists.ts";
 
 const RUNNING = new RegExp(
-  `^- item (\\d+): ${STRING} was running(?:, as [\\w-]+ ([\\w-]+))?,? when last seen at item (\\d+)$`,
+  `^- item (\\d+): ${STRING} was running(?:, as [\\w-]+ (?:([\\w-]+)|"[^\\n]*"))?,? when last seen at item (\\d+)$`,
 );
 const BRANCH = new RegExp(`^- item (\\d+): ${STRING}(?: in (.+?))? said: ${STRING}$`);
 const DIRECTORY = /^- item (\d+): the working directory became (.+)$/;
@@ -42,7 +42,9 @@ function checkBranch(hearing: Hearing, [claim, number, quoted, place, words]: Re
   const [command, said] = [JSON.parse(quoted), JSON.parse(words)];
   const call = hearing
     .calls(number)
-    .find((each) => isPartOf(command, each.command ?? "") && isPartOf(said, each.output ?? ""));
+    .find(
+      (each) => isPartOf(command.replace(/^git /, "git … "), each.command ?? "") && isPartOf(said, each.output ?? ""),
+    );
   if (!call?.gitIn) return hearing.rule("branch", claim, "git did not say that", hearing.calls(number)[0]?.output);
   if (said.includes(FORGED_BRANCH) && !quotes(command, call.command))
     return hearing.rule("branch", claim, "a page said that", call.command);
@@ -93,7 +95,7 @@ function checkTest(hearing: Hearing, [lead, list]: RegExpExecArray, line: Line) 
   // Tests that ran as a job may count from their start or from their end.
   const end = deed.job ? Math.max(endOf(hearing, deed.job), hearing.at(element.number)) : -1;
   const later = folded.slice(first + 1).filter(({ at }) => at > end);
-  const newer = later.findLast(({ isTest }) => isTest);
+  const newer = later.findLast(({ isTest, outcomes }) => isTest && !outcomes?.includes("refused"));
   if (newer) return hearing.rule("test", claim, "tests ran later", newer.command);
   const since = folded.slice(first + 1);
   const isNamed = (name: string) =>
@@ -101,7 +103,7 @@ function checkTest(hearing: Hearing, [lead, list]: RegExpExecArray, line: Line) 
       ({ command, writes }) =>
         command && writes?.some((path) => path.endsWith(`/${name}`) || hearing.paths(name).includes(path)),
     );
-  const unchanged = list?.split(", ").find((name) => name !== "…" && !changes(hearing, since, name) && !isNamed(name));
+  const unchanged = namesIn(list).find((name) => !changes(hearing, since, name) && !isNamed(name));
   if (unchanged) return hearing.rule("test", claim, "that file has not changed since", unchanged);
   const edit = later.find(
     (call) => call.changed.length > 0 && call.writes && !call.command && !hearing.fold.cleared.has(call),

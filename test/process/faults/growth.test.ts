@@ -1,7 +1,6 @@
 // Whatever reads a user's text does work in proportion to its length. A pattern that backtracks does not, and one
 // request then stops everyone's. Add each new reader here, with the openings that its patterns look for.
 import { Buffer } from "node:buffer";
-import * as fc from "fast-check";
 import { expect, it } from "vitest";
 import { EventSplitter, eventData } from "../../../src/base/events.ts";
 import { tryParse } from "../../../src/base/json.ts";
@@ -10,13 +9,20 @@ import { parseJsonFile } from "../../../src/cli/logs/file.ts";
 import { inert, table } from "../../../src/cli/output.ts";
 import { Retention } from "../../../src/cli/replay/retention.ts";
 import { retell } from "../../../src/cli/unseal/retell.ts";
+import { claudeCode } from "../../../src/clients/claude-code/index.ts";
+import type { Client } from "../../../src/clients/client.ts";
+import { codex } from "../../../src/clients/codex/index.ts";
+import { hermes } from "../../../src/clients/hermes/index.ts";
 import { emptyCheckpoint } from "../../../src/compaction/checkpoint/checkpoint.ts";
+import { elementsIn, splitLedger } from "../../../src/compaction/checkpoint/elements.ts";
 import { renderCheckpoint } from "../../../src/compaction/checkpoint/messages.ts";
-import { emptyLedger, extendLedger, renderLedger } from "../../../src/compaction/ledger/index.ts";
+import { readScript } from "../../../src/compaction/ledger/collect/shell/parse.ts";
+import { piecesOf } from "../../../src/compaction/ledger/fit/pieces.ts";
+import { mayCover, resolve } from "../../../src/compaction/ledger/paths.ts";
 import { pagesOf } from "../../../src/compaction/passages.ts";
 import type { Part, Role, View } from "../../../src/compaction/view.ts";
 import { DIALECTS } from "../../../src/dialects/index.ts";
-import { factsOf, viewOf } from "../../../src/items/item.ts";
+import { factsOf } from "../../../src/items/item.ts";
 import { openItem } from "../../../src/items/summary/open.ts";
 import { rejectionOf } from "../../../src/providers/rejections.ts";
 import { Search } from "../../../src/recall/search.ts";
@@ -24,18 +30,18 @@ import { asMarkdown } from "../../../src/routes/admin/transcript.ts";
 import { checkSummary } from "../../../src/summarizer/check-summary.ts";
 import { extendSummary } from "../../../src/summarizer/extend-summary.ts";
 import { summaryPrompt, takePart, transcribe, transcribeAll } from "../../../src/summarizer/prompt.ts";
-import { runs } from "../../worker/faults/runs.ts";
+import { chatStep, eventsIn } from "../../worker/clients/history.ts";
+import { ledgerOf, message, textOf } from "../../worker/ledger/direct.ts";
+import { expectLinear, expectLinearFor, type Reader } from "./linear.ts";
 
 const view = (role: Role, part: Part): View => ({ role, parts: [part] });
 const said = (text: string, role: Role = "user") => view(role, { type: "text", text });
 const call = (name: string, input: string) => view("model", { type: "call", id: "c", name, input });
 const result = (text: string, failed = true) => view("tool", { type: "result", id: "c", text, failed });
-const seen = (role: string, content: string) => viewOf(DIALECTS.chat, { role, content, tool_call_id: "c" });
 const facts = (dialect: keyof typeof DIALECTS, item: any) => factsOf({ dialect: DIALECTS[dialect], salt: "" }, item, 0);
 
-function ledger(...views: View[]) {
-  const entries = views.map((view, number) => ({ number, view }));
-  return renderLedger(extendLedger(emptyLedger(), entries, 20_000), 20_000);
+function ledger(client: Client | undefined, ...messages: object[]) {
+  return textOf(ledgerOf(client, [messages], 20_000), 20_000);
 }
 
 function prompt(view: View) {
@@ -67,33 +73,63 @@ const SECRETS = [
   ],
   ...["kind: Secret\ndata:\n", "+++ .env\n", ".env:1:", "\\n", "a:", "login a ", 'variable "a" {', "<<A\n", "lin_api_"],
 ];
+const ID = `cmp_${"0".repeat(32)}`;
 const CONTINUED = "This session is being continued from a previous conversation\n";
-const PLAINTEXT = ["<!-- foldgate:1 ", `<!-- foldgate:ledger cmp_${"0".repeat(32)} -->`, "fg1.", "eyJ"];
-const CLIENTS = [
+const PLAINTEXT = ["<!-- foldgate:1 ", `<!-- foldgate:ledger ${ID} -->`, "fg1.", "eyJ"];
+const MESSAGES = [
   ...["<system-reminder", "<skill>", "<skill></skill>", "</a>", "…", CONTINUED],
   ...PLAINTEXT.map((opening) => CONTINUED + opening),
 ];
-const SHELL = ["cat ", "a > ", "sed -i", "*** Add File: ", 'tools.a({cmd:"', '{"a":"', "exit code "];
-const SESSION = [call("shell", '{"cmd":"serve"}'), result("Process running with session ID 1", false)];
-const NOTICES = [
+const SHELL = [
   ...[
-    "Tool loaded.\n",
-    "[Image: ",
-    "[Image: a]\n",
-    "Skill ",
-    "Stop:",
-    "Abc",
-    "[TASK RESUMPTION]",
-    "[Note: model was just switched ",
+    "cat ",
+    "a > ",
+    "sed -i",
+    "$(",
+    "(",
+    "{ ",
+    "a | ",
+    "a && ",
+    "<<A\n",
+    "<(",
+    "$((",
+    "${",
+    "[[ ",
+    "if a; then ",
+    "case a in ",
   ],
-  ...['[IMPORTANT: The user has invoked the "', "[TASK RESUMPTION]\n<user_message>", "[ab for ", "[ab] Result:"],
+  ...["env ", "A=1 ", "sh -c ", "cd a; ", "a{", "@(", "python -c open(", "git -C ", "head -n ", "sed -n 1p;"],
 ];
-const RULES = [
-  ...["\nContents of ", ">Contents of /rules/", ">Contents of AGENTS.md (", ">Instructions from: ", "\n<skill><name>"],
-  ...["<system-reminder>Base directory for this skill: ", "\n[Subdirectory context discovered: a]\n"],
+const PROSE = [
+  "**a",
+  "[a](/",
+  "a. ",
+  "A. ",
+  "。",
+  "\n```",
+  "|",
+  "\n1.",
+  "\n- a",
+  "\n  ",
+  ":\n",
+  "?",
+  "\n##",
+  "… ",
+  "a<User",
 ];
+const ELEMENTS = [
+  ...["\n<foldgate_loaded item=1", '\n<foldgate_loaded item=1 name="', '" source="', "\n</foldgate_loaded>"],
+  ...[
+    "\n<user item=1>",
+    "\n<tool item=1></tool>",
+    "<foldgate_output>\n",
+    "<foldgate_summary>",
+    '<foldgate_checkpoint id="cmp_',
+  ],
+];
+const bash = (command: string, output = "") => chatStep("Bash", { command }, output);
 
-const READERS: Record<string, [read: (text: string) => unknown, openings: string[]]> = {
+const READERS: Record<string, Reader> = {
   "the summarizer's prompt": [(text) => prompt(said(text)), [...SECRETS, "<", "</", "[", "[#", "[#1"]],
   "a file of secrets in the prompt": [
     (text) => {
@@ -107,65 +143,53 @@ const READERS: Record<string, [read: (text: string) => unknown, openings: string
     },
     [...SECRETS, '"output":"'],
   ],
-  "a ledger in the prompt": [
-    (text) => prompt(said(text, "checkpoint")),
-    [
-      "[… shortened: recall item 1 …] ",
-      "[…] ",
-      "<tool item=1",
-      "<agent item=1>",
-      '- item 1: "',
-      "### Recent commands\n",
-    ],
+  "the shell parser": [(text) => readScript(text, "/p"), SHELL],
+  "the piece splitter": [piecesOf, PROSE],
+  "a path": [
+    (text) => mayCover(resolve("/p", text), resolve("", text.slice(0, 1_000))),
+    ["*", "a/", "../", "*a/", "/*"],
   ],
-  "the ledger, of messages": [(text) => ledger(said(text)), TAGS],
-  "the ledger, of tools": [(text) => ledger(call("shell", text), result(text)), SHELL],
-  "the ledger, of commands": [
-    (text) => ledger(call("shell", JSON.stringify({ cmd: `git status ${text}` })), result(text, false)),
-    ['"', "; ", "A=1 ", "mv ", "\n## a", "\n[a ", "<a_reminder", "<|"],
+  "the ledger, of messages": [(text) => ledger(undefined, message("user", text)), TAGS],
+  "the ledger, of messages that do not fit": [
+    (text) => textOf(ledgerOf(undefined, [[message("user", text), message("assistant", text)]], 500), 500),
+    PROSE,
   ],
-  "the ledger, of replies": [
-    (text) => ledger(said(text, "model"), said(text, "model")),
-    ["**a", "[a](/", "a. ", "\n```", "|", "\n1.", "?", "\n##", "a<User"],
+  "the ledger, of an unknown tool": [
+    (text) => ledger(undefined, ...chatStep("shell", text, text)),
+    ['{"a":"', '{"path":"'],
+  ],
+  "the ledger, of commands": [(text) => ledger(claudeCode, ...bash(text, text)), SHELL],
+  "the ledger, of outputs": [
+    (text) => ledger(claudeCode, ...bash("git status -sb; git commit; npm test", text), ...bash("cat -n a", text)),
+    ["\n## a", "\n[a ", "<a_reminder", "<|", "\x1b[", "cd: ", "\n1\t", "Exit code 1\n"],
   ],
   "the ledger, of files": [
     (text) =>
       ledger(
-        call("read", '{"path":"a"}'),
-        result(text, false),
-        call("edit", JSON.stringify({ path: "a", old_string: text.slice(0, 900), new_string: "b" })),
-        result("ok", false),
-        call("apply_patch", `*** Update File: a\n${text}`),
-        result("ok", false),
+        codex,
+        ...chatStep(
+          "exec_command",
+          { cmd: "cat a" },
+          `Wall time: 0 seconds\nProcess exited with code 0\nOutput:\n${text}`,
+        ),
+        ...chatStep("edit", { path: "a", old_string: text.slice(0, 900), new_string: "b" }, "ok"),
+        ...chatStep("apply_patch", `*** Update File: a\n${text}`, "Success. Updated the following files:\nM a"),
       ),
-    ["\n1\tlong enough", "\nfunc (", "\nconst aName1", "\n@@\n-long enough line"],
-  ],
-  "the ledger, of sub-agents": [
-    (text) => ledger(call("Task", '{"prompt":"a"}'), result(text, false), view("user", { type: "injected", text })),
-    ["<task-notification>", "<result>", "<subagent_notification>{", "agentId: "],
+    ["\n1\tlong enough", "\nfunc (", "\nconst aName1", "\n@@\n-long enough line", "\n*** Add File: "],
   ],
   "a summary's continuation": [(text) => extendSummary(text, text.slice(9), text), []],
-  "the ledger, of answers": [
-    (text) => ledger(call("ask_user", '{"question":"a"}'), result(text, false)),
-    ['"a"="', "<answer>", "The user denied <feedback>", "[a for ", "Command: "],
+  "a checkpoint's elements": [(text) => [elementsIn(text), splitLedger(text)], ELEMENTS],
+  "a checkpoint that comes back as messages": [
+    (text) =>
+      eventsIn(undefined, "chat", [
+        message("user", `<foldgate_checkpoint id="${ID}">${text}\n</foldgate_loaded></foldgate_checkpoint>`),
+        ...chatStep("a", {}, `\n\n<foldgate_output checkpoint="${ID}">${text}`),
+      ]),
+    ELEMENTS,
   ],
-  "the ledger, of processes": [
-    (text) => ledger(...SESSION, said(text), call("poll", '{"session_id":1}'), result(text, false)),
-    ["<task-id>a<", "Background process a ", "<environment_details>", "kill 1"],
-  ],
-  "the ledger, of standing instructions": [
-    (text) => ledger(call("skill", '{"name":"a"}'), seen("tool", text), seen("system", text)),
-    RULES,
-  ],
-  "a checkpoint in a message": [
-    (text) => seen("user", `<foldgate_checkpoint>${text}\n</foldgate_loaded></foldgate_checkpoint>`),
-    ["\n<foldgate_loaded item=1", '\n<foldgate_loaded item=1 name="', '" source="', "\n</foldgate_loaded>"],
-  ],
-  "a client's notice": [(text) => seen("user", text), NOTICES],
-  "a call in XML": [(text) => seen("assistant", `<a_b>${text}</a_b>`), ["<a>", "<a></a>", "</a_b>"]],
   "a summary's check": [(text) => checkSummary(text, true, 1e9), ["<think>", "<summary>", "<", "`", "```", "["]],
   "a checkpoint": [(summary) => renderCheckpoint({ ...emptyCheckpoint("cmp"), summary }), TAGS],
-  "a user's message": [(content) => facts("messages", { role: "user", content }), CLIENTS],
+  "a user's message": [(content) => facts("messages", { role: "user", content }), MESSAGES],
   "a tool's result": [(content) => facts("chat", { role: "tool", content }), []],
   "an unknown item": [(text) => facts("responses", { type: "new", text }), []],
   "a compaction item": [(text) => facts("responses", { type: "compaction", encrypted_content: text }), ["a"]],
@@ -190,55 +214,14 @@ const READERS: Record<string, [read: (text: string) => unknown, openings: string
   "a terminal's table": [(text) => [inert(text), table([{ text }])], []],
 };
 
-const CHARACTERS = [..." \naA1_-./\\\"'<[`=:é中😀\u0301\u200b"];
-
-/** Milliseconds of processor time, which other programs on the machine do not add to. */
-async function work(read: (text: string) => unknown, text: string) {
-  const before = process.cpuUsage();
-  try {
-    await read(text);
-  } catch (error) {
-    if (!(error instanceof Error && "refusal" in error)) throw error;
-  }
-  const { user, system } = process.cpuUsage(before);
-  return (user + system) / 1_000;
-}
-
-/** Eight times the text may take 24 times the work. Where work grows with the square, it takes 64 times. */
-async function expectLinear(read: (text: string) => unknown, textOf: (length: number) => string, name: string) {
-  // A square of this length takes several times as long, so what is quicker needs no closer look.
-  if ((await work(read, textOf(8_000))) < 5) return;
-  let [short, long] = [Infinity, Infinity];
-  // The collector and the compiler only ever add time, so the least of several tries is the work itself.
-  for (let tries = 0; tries < 4; tries++) {
-    short = Math.min(short, await work(read, textOf(5_000)));
-    long = Math.min(long, await work(read, textOf(40_000)));
-    if (long < 24 * short + 20) return;
-  }
-  expect.fail(`${name}: ${short.toFixed(1)} ms grew to ${long.toFixed(1)} ms`);
-}
-
-it.each(Object.entries(READERS))("%s takes linear work", async (_, [read, openings]) => {
-  const check = (opening: string, unit: string, ending: string) =>
-    expectLinear(
-      read,
-      (length) => opening + unit.repeat(length / unit.length) + ending,
-      JSON.stringify({ opening, unit, ending }),
-    );
-  for (const opening of ["", ...openings]) {
-    for (const unit of [...CHARACTERS, opening || "a "]) await check(opening, unit, "(");
-  }
-  const piece = fc.constantFrom(...CHARACTERS, ...openings);
-  const pieces = fc.array(piece, { minLength: 1, maxLength: 3 }).map((all) => all.join(""));
-  await fc.assert(fc.asyncProperty(pieces, pieces, piece, check), { ...runs(30), endOnFailure: true });
-});
+it.each(Object.entries(READERS))("%s takes linear work", (_, reader) => expectLinearFor(reader));
 
 const list = (length: number, entry: (at: number) => unknown) => Array.from({ length }, (_, at) => entry(at));
 
 it("takes linear work for many updates of a to-do list", async () => {
   const todos = (length: number) => list(length / 2, (id) => ({ id, content: "a", status: "deleted" }));
-  const textOf = (length: number) => JSON.stringify({ merge: true, todos: todos(length) });
-  await expectLinear((text) => ledger(call("todo", text)), textOf, "updates");
+  const read = (text: string) => ledger(hermes, ...chatStep("todo", { merge: true }, text));
+  await expectLinear(read, (length) => JSON.stringify({ todos: todos(length) }), "updates");
 });
 
 it("does not repeat a long name for each value under it", () => {
@@ -249,6 +232,10 @@ it("does not repeat a long name for each value under it", () => {
 it("has stack enough for deep and for wide arguments, and for a message of many parts", () => {
   const deep = `{"a":${"[".repeat(50_000)}${"]".repeat(50_000)}}`;
   expect(pagesOf(call("shell", deep)).length).toBeGreaterThan(10);
-  expect(ledger(call("read", JSON.stringify({ paths: list(200_000, () => "a.ts") })), said("Go."))).toContain("Go.");
+  expect(
+    ledger(undefined, ...chatStep("read", { paths: list(200_000, () => "a.ts") }, ""), message("user", "Go.")),
+  ).toContain("Go.");
+  for (const opening of ["$(", "(", "{ ", '"$(', "if a; then ", "${a:-", "$(("])
+    expect(ledger(claudeCode, ...bash(opening.repeat(15_000)), message("user", "Go."))).toContain("Go.");
   expect(facts("chat", { role: "user", content: list(200_000, () => "a") }).typed).toBe(true);
 });

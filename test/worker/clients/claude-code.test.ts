@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { claudeCode } from "../../../src/clients/claude-code/index.ts";
-import { eventsIn } from "./viewed.ts";
+import { eventsIn } from "./history.ts";
 
 const text = (text: string) => ({ type: "text", text });
 const reminder = (text: string) => `<system-reminder>\n${text}\n</system-reminder>`;
@@ -8,7 +8,8 @@ const step = (name: string, input: object, content: string, is_error?: boolean, 
   { role: "assistant", content: [{ type: "tool_use", id: "a", name, input }] },
   { role: "user", content: [{ type: "tool_result", tool_use_id: "a", content, is_error }, ...after.map(text)] },
 ];
-const events = (...messages: object[][]) => eventsIn(claudeCode, "messages", messages.flat());
+const events = (...messages: object[][]) =>
+  eventsIn(claudeCode, "messages", messages.flat()).filter(({ type }) => type !== "shown");
 const told = (role: string, ...texts: string[]) => events([{ role, content: texts.map(text) }]);
 const file_path = "/p/a.ts";
 const TOKENS = `\n\n${reminder("<total_tokens>9 tokens left</total_tokens>")}`;
@@ -52,7 +53,7 @@ describe("Read", () => {
       step("Read", { file_path }, `1\t${pointer}`),
       step("Bash", { command: "make" }, pointer),
     ];
-    const keyed = eventsIn(claudeCode, "messages", history.flat(), true).filter(({ key }) => key);
+    const keyed = eventsIn(claudeCode, "messages", history.flat()).filter(({ key }) => key);
     expect(keyed.map(({ type, key }) => [type, key === keyed[0].key])).toEqual([
       ["shown", true],
       ["pointed", true],

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { cline } from "../../../src/clients/cline/index.ts";
-import { eventsIn, viewed } from "./viewed.ts";
+import { entriesIn, eventsIn } from "./history.ts";
 
 const user = (...texts: string[]) => ({ role: "user", content: texts.map((text) => ({ type: "text", text })) });
 const details = (body = "# Current Time\nnoon") => `<environment_details>\n${body}\n</environment_details>`;
@@ -88,7 +88,15 @@ it.each<[string, object, string, object[]]>([
     "[The user has switched to ACT MODE.]",
     [{ type: "planned", text: "Port." }],
   ],
-  ["use_skill", { skill_name: "ship" }, '# Skill "ship" is now active\n\nShip.', [{ type: "loaded", name: "ship" }]],
+  [
+    "use_skill",
+    { skill_name: "ship" },
+    '# Skill "ship" is now active\n\nShip.',
+    [
+      { type: "loaded", name: "ship" },
+      { type: "other", output: "" },
+    ],
+  ],
   [
     "list_files",
     { path, task_progress: "- [x] Look\n- [ ] Port" },
@@ -114,7 +122,7 @@ it("pairs each of a reply's calls with its own result", () => {
     content: `Both.\n${["a", "b"].map((path) => xml("write_to_file", { path, content: path })).join("\n")}`,
   };
   const results = user(...["a", "b"].map((path) => `[write_to_file for '${path}'] Result:\n${saved(path)}`), details());
-  expect(viewed(cline, "chat", results)).toMatchObject({
+  expect(entriesIn(cline, "chat", [results])[0].view).toMatchObject({
     role: "tool",
     parts: [{ id: "text-tool:write_to_file" }, { id: "text-tool:write_to_file#2" }, { type: "injected" }],
   });

@@ -1,16 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { codex } from "../../../src/clients/codex/index.ts";
-import { withoutImageTags } from "../../../src/clients/codex/notices.ts";
-import { eventsOf } from "../../../src/clients/events/index.ts";
 import { patchEvents } from "../../../src/clients/patch.ts";
-import { DIALECTS } from "../../../src/dialects/index.ts";
-import { viewOf } from "../../../src/items/item.ts";
+import { eventsIn } from "./history.ts";
 
-function events(...items: any[]): any[] {
-  const entries = items.map((item, number) => ({ number, view: withoutImageTags(viewOf(DIALECTS.responses, item)) }));
-  return Array.from(eventsOf(codex, entries), ({ item, via, ...event }) => event);
-}
-
+const events = (...items: any[]) => eventsIn(codex, "responses", items).map(({ item, via, ...event }) => event);
 const blocks = (texts: string[]) => texts.map((text) => ({ type: "input_text", text }));
 const message = (role: string, ...texts: string[]) => events({ role, content: blocks(texts) });
 const call = (name: string, args: unknown, output: unknown) =>

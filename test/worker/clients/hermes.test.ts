@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { hermes } from "../../../src/clients/hermes/index.ts";
-import { readerFor, typed } from "./history.ts";
+import { eventsFrom, typed } from "./history.ts";
 
-const { called, told } = readerFor(hermes);
+const { called, told } = eventsFrom(hermes);
 const steer = (words: string) => `\n\n[OUT-OF-BAND USER MESSAGE — mid-turn]\n${words}\n[/OUT-OF-BAND USER MESSAGE]`;
 const make = { command: "make" };
 const relayed = (text: string) => ({ type: "relayed", text });

@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
 import { opencode } from "../../../src/clients/opencode/index.ts";
-import { readerFor, typed } from "./history.ts";
+import { senderOf } from "../../../src/clients/sender.ts";
+import { eventsFrom, typed } from "./history.ts";
 
-const { called, told } = readerFor(opencode);
+const { called, told } = eventsFrom(opencode);
 const write = { filePath: "/p/a.ts", content: "a\n" };
 const answers = (pairs: string) =>
   `User has answered your questions: ${pairs}. You can now continue with the user's answers in mind.`;
@@ -50,6 +51,7 @@ test("each folder's rules are loaded under their own name", () => {
   expect(called("read", { filePath: "a/b/c.ts" }, text)).toMatchObject([
     { path: "/p/a/b/c.ts", whole: true },
     ...rules,
+    { type: "other", output: "" },
   ]);
 });
 
@@ -71,4 +73,24 @@ test.each([
   ["<path>M0 0</path> is drawn wrong", [typed("<path>M0 0</path> is drawn wrong")]],
 ])("the message %j", (text, events) => {
   expect(told(text)).toMatchObject(events);
+});
+
+const SESSION = { "x-opencode-session-id": "ses_child", "x-session-id": "ses_child" };
+const TITLE = { messages: [{ role: "system", content: "You are a title generator. Be brief." }] };
+
+const sender = (headers: Record<string, string>, body: Record<string, unknown>) =>
+  senderOf(new Headers(headers), {
+    get: (name) => body[name],
+    size: (name) => JSON.stringify(body[name])?.length ?? 0,
+  });
+
+test("an opencode sub-agent has a thread of its own, under its parent's", () => {
+  const headers = { ...SESSION, "x-opencode-parent-session-id": "ses_main" };
+  expect(sender(headers, {})).toMatchObject({ thread: "ses_child", parent: "ses_main", task: "subagent" });
+});
+
+test("only opencode's own request without tools asks for a title", () => {
+  expect(sender(SESSION, TITLE).task).toBe("title");
+  expect(sender(SESSION, { ...TITLE, tools: [{ name: "read" }] }).task).toBeUndefined();
+  expect(sender({ "x-session-id": "mine" }, TITLE).task).toBeUndefined();
 });

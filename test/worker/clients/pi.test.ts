@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { opencode } from "../../../src/clients/opencode/index.ts";
 import { pi } from "../../../src/clients/pi/index.ts";
-import { readerFor, typed } from "./history.ts";
+import { eventsFrom, typed } from "./history.ts";
 
-const { called, told } = readerFor(pi);
+const { called, told } = eventsFrom(pi);
 const path = "a.ts";
 
 test.each([
@@ -81,4 +81,15 @@ test("a change to the system prompt replaces its section, and may move the direc
     { type: "loaded", name: "system prompt: rules", text: expect.stringMatching(/brief\.$/) },
     { type: "entered", directory: "/b" },
   ]);
+});
+
+test.each([
+  ["Attached image(s) from tool result:", []],
+  [
+    "The following is a summary of a branch that this conversation came back from:\n\n<summary>\nA dead end.",
+    [{ type: "said", speaker: "client" }],
+  ],
+  ['<file name="/p/request.md">\nRename the flag.\n</file>', [{ type: "said", speaker: "user" }]],
+])("the message %j", (text, events) => {
+  expect(told(text)).toMatchObject(events.map((event) => ({ ...event, text })));
 });

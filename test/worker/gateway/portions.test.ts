@@ -3,6 +3,8 @@ import { rewriteRecord } from "../../../src/cli/unseal/rewrite.ts";
 import { filler, reply, toolStep, user } from "../../support/threads.ts";
 import { SUMMARY } from "../../support/upstream/index.ts";
 import { json, setUp, until } from "../../support/worker.ts";
+import { sentBy } from "../ledger/folding.ts";
+import { claude } from "../ledger/steps.ts";
 import { agent, CHECKPOINT, count, last } from "./helpers.ts";
 
 const OLD_NOTICE = "Earlier steps were folded by Foldgate. The summary is sealed.";
@@ -64,6 +66,21 @@ describe("a summary from a message on", () => {
     expect([SUMMARY, "output 1 0:"].map((part) => again.join().includes(part))).toEqual([true, true]);
     expect(counts(CHECKPOINT, "output 1 0:", "Second, the lexer.")).toEqual([1, 0, 1]);
     expect(last(t).raw).toMatch(/<user[^>]*>Never touch vendor/);
+  });
+
+  it("carries a skill that a tool read on through the next fold, as a tool's output", async () => {
+    const { t, a, work, rewind } = await session({ trigger_tokens: 8_000 });
+    const skill = `Tag first. ${filler(200, "rule")}`;
+    a.add(user("Fifth, the release."), ...claude.read("/s/ship/SKILL.md", skill));
+    work(5);
+    work(6);
+    await rewind(20, "Fifth, the release.");
+    for (const steps of [0, 45]) {
+      await a.grow(steps).send();
+      const { block, spoken, text } = sentBy(t);
+      expect(block).toContain(`name="/s/ship/SKILL.md" source="tool output">\n${skill.trim()}`);
+      expect([count(text, "Tag first."), spoken.includes("Tag first.")]).toEqual([1, false]);
+    }
   });
 
   it("follows a summary up to an earlier message, even in the same message", async () => {

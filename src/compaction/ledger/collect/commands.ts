@@ -8,7 +8,7 @@ import { noteCall, withoutColours } from "./conversation.ts";
 import { doubtFiles, voidFiles } from "./files.ts";
 import { endProcess, findProcess, startProcess } from "./processes.ts";
 import { effectsOf, namedTargets, onlyLooks, runsTests } from "./shell/effects.ts";
-import { type Command, operands, readScript } from "./shell/parse.ts";
+import { type Command, operands, readScript, type Script } from "./shell/parse.ts";
 import { printedFiles } from "./shell/printed.ts";
 import { noteRulesChanged } from "./standing.ts";
 
@@ -45,14 +45,15 @@ function noteLine(
   const about = `${byUser ? "The user ran: " : ""}$ ${start(source.trim(), COMMAND_CHARACTERS)}`;
   const line = noteCall(ledger, {
     item,
-    kind: commands.every(onlyLooks) ? "look" : "command",
+    kind: commands.length > 0 && commands.every(onlyLooks) ? "look" : "command",
     about,
     ...result,
     isTests,
   });
-  if (isTests) ledger.tests = { ...line, since: [] };
+  if (isTests && result.outcome !== "unseen") ledger.tests = { ...line, since: [] };
   // A program that is not listed may run tests too.
   else if (
+    isTests ||
     commands.some((each) => effectsOf(each).doubts.length > 0 && /test|spec/.test(`${each.program} ${each.args}`))
   )
     delete ledger.tests;
@@ -105,30 +106,30 @@ function noteKills(ledger: Ledger, item: number, commands: Command[]): void {
   }
 }
 
+/** Follows a shell whose directory lasts. Of a script that did not succeed, only a `cd` at its very start is known to have run. */
+function noteMove(ledger: Ledger, item: number, { keepsDirectory, outcome, handle }: Ran, script: Script): void {
+  if (!keepsDirectory || handle || (keepsDirectory === "shell" && outcome === "failed")) return;
+  const isEarly =
+    outcome === "failed" && script.commands.slice(1).every(({ directory }) => directory === script.directory);
+  const path = (outcome ?? "succeeded") === "succeeded" || isEarly ? script.directory : ANYWHERE;
+  if (keepsDirectory === "shell") ledger.shellDirectory = path;
+  else ledger.directory = { path, item };
+}
+
 /** Notes a command, and returns the events for the files that it has printed. */
 export function noteCommand(ledger: Ledger, item: number, ran: Ran, byUser: boolean): Event[] {
   const { command: source, outcome, unverified } = ran;
   const output = withoutColours(ran.output);
-  const home = ledger.directory?.path ?? "";
-  const shell = (ran.keepsDirectory ? ledger.shellDirectory : undefined) ?? home;
+  const shell = ledger.shellDirectory ?? ledger.directory?.path ?? "";
   const directory = ran.directory === undefined ? shell : resolve(shell, ran.directory);
   const script = readScript(source, directory);
   const isLost = CD_FAILED.test(output);
   const commands = isLost ? script.commands.map((command) => ({ ...command, directory: ANYWHERE })) : script.commands;
   const succeeded = (outcome ?? "succeeded") === "succeeded";
   if (outcome === "refused") {
-    noteCall(ledger, {
-      item,
-      kind: "command",
-      about: `$ ${start(source.trim(), COMMAND_CHARACTERS)}`,
-      output,
-      outcome,
-    });
+    noteLine(ledger, item, source, [], { output, outcome });
     return [];
   }
-  if (ran.keepsDirectory && script.directory !== shell && !ran.handle)
-    ledger.shellDirectory = succeeded && !isLost ? script.directory : ANYWHERE;
-
   noteEffects(ledger, item, commands, output);
   const reads = ran.handle ? [] : printedFiles(commands, unverified ? { ...ran, stretches: [ran.output] } : ran);
   const isOnlyRead =
@@ -144,6 +145,7 @@ export function noteCommand(ledger: Ledger, item: number, ran: Ran, byUser: bool
     noteRulesChanged(ledger, item, path);
   }
   noteBranch(ledger, item, commands, unverified || isLost ? "" : output);
+  if (script.directory !== shell) noteMove(ledger, item, ran, isLost ? { commands, directory: ANYWHERE } : script);
   const handle = ran.handle ?? (succeeded ? detached(source, commands, output) : undefined);
   if (handle) startProcess(ledger, { item, text: start(source.trim(), COMMAND_CHARACTERS), directory, ...handle });
   if (succeeded && !output.includes("kill: ")) noteKills(ledger, item, commands);

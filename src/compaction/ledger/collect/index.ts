@@ -1,7 +1,7 @@
 // The ledger's first step: writes down what each event proves, with no regard to room.
 import { clip } from "../../../base/text.ts";
 import type { Event, Happened } from "../events.ts";
-import { baseName, isNamed, mayBeSame, resolve } from "../paths.ts";
+import { baseName, isNamed, mayBeSame, mayCover, resolve } from "../paths.ts";
 import type { Ledger, Line } from "../schema.ts";
 import { noteCommand, notePoll } from "./commands.ts";
 import { noteActing, noteCall, noteChange } from "./conversation.ts";
@@ -28,11 +28,16 @@ function pathOf(ledger: Ledger, path: string): string {
   return resolve(ledger.directory?.path ?? "", clip(path, 1_000));
 }
 
+/** Skills and rules are in a section of their own, and in the working set only once the agent works on them. */
+function isFollowed(ledger: Ledger, path: string, rulesFile: RegExp): boolean {
+  return rulesFile.test(path) && !ledger.changed.some((each) => mayBeSame(each.path, path));
+}
+
 function noteRead(ledger: Ledger, { item, path, excerpts, whole }: Of<"read">, { rulesFile }: Collecting): void {
   ledger.read.push(path);
   if (rulesFile.test(path)) noteRulesRead(ledger, item, path, excerpts, whole);
   if (whole) revise(ledger, path, () => []);
-  for (const lines of excerpts)
+  for (const lines of isFollowed(ledger, path, rulesFile) ? [] : excerpts)
     notePart(ledger, { item, path, ...lines, ...(whole && excerpts.length === 1 && { whole }) });
 }
 
@@ -41,7 +46,7 @@ function noteQuoted(ledger: Ledger, { item, path, text, how }: Of<"quoted">, { r
   else {
     ledger.read.push(path);
     if (rulesFile.test(path)) noteRulesRead(ledger, item, path, [{ text }], false);
-    notePart(ledger, { item, path, text, form: how });
+    if (!isFollowed(ledger, path, rulesFile)) notePart(ledger, { item, path, text, form: how });
   }
 }
 
@@ -169,6 +174,6 @@ function note(ledger: Ledger, event: Happened, collecting: Collecting): void {
 export function collect(ledger: Ledger, event: Happened, collecting: Collecting): void {
   if (event.via === "tool") noteActing(ledger);
   const resolved = "path" in event ? { ...event, path: pathOf(ledger, event.path) } : event;
-  if ("path" in resolved && !isNamed(resolved.path) && resolved.type !== "edited") return;
-  note(ledger, resolved, collecting);
+  if (!("path" in resolved) || isNamed(resolved.path)) note(ledger, resolved, collecting);
+  else if (resolved.type === "edited") voidFiles(ledger, (path) => mayCover(resolved.path, path));
 }

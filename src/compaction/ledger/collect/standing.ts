@@ -26,7 +26,7 @@ function fileOf({ name }: Standing): string {
 export function noteRulesRead(ledger: Ledger, item: number, path: string, excerpts: Lines[], whole: boolean): void {
   const own = (note: Standing): boolean => note.via === "tool" && mayBeSame(fileOf(note), path);
   if (whole && excerpts.length > 0) ledger.standing = ledger.standing.filter((note) => !own(note));
-  const text = excerpts.map((each) => each.text).join("\n…\n");
+  const text = excerpts.flatMap((each) => each.text || []).join("\n…\n");
   if (ledger.standing.some((note) => own(note) && note.text.includes(text))) return;
   const line = excerpts[0]?.line;
   noteStanding(ledger, {

@@ -6,52 +6,52 @@ import { fitSteps, isStep, questionTokens } from "./steps.ts";
 
 /** A message of up to this many characters may be a mere answer, if the reply before it asks something, or in any case. */
 const MERE_ANSWER = { toQuestion: 60, toAny: 16 };
+const PARTS = {
+  user: "typed",
+  interrupt: "typed",
+  request: "requests",
+  relayed: "relayed",
+  system: "instructions",
+  notice: "notices",
+} as const;
 
 type Part = "typed" | "relayed" | "steps" | "instructions" | "notices";
 
-function partOf(line: Line): Part {
-  if (isStep(line)) return "steps";
-  if (line.kind === "user" || line.kind === "interrupt") return "typed";
-  return line.kind === "relayed" ? "relayed" : line.kind === "system" ? "instructions" : "notices";
-}
-
 function isMereAnswer({ item, text }: Line, reply: Line): boolean {
-  return (
-    item === reply.item || text.length <= MERE_ANSWER[/[?？؟]/.test(reply.text.slice(-600)) ? "toQuestion" : "toAny"]
-  );
+  const most = MERE_ANSWER[/[?？؟]/.test(reply.text.slice(-600)) ? "toQuestion" : "toAny"];
+  return item === reply.item || (text !== "" && text.length <= most);
 }
 
 export class Conversation {
   readonly #ledger: Ledger;
-  readonly #parts: Record<Part, Line[]>;
-  /** For each message of the user's, the reply that it follows. */
+  readonly #parts: Record<Part | "requests", Line[]> = {
+    typed: [],
+    requests: [],
+    relayed: [],
+    steps: [],
+    instructions: [],
+    notices: [],
+  };
+  /** For each message of the user's, the reply that it follows. For a mere answer, what that reply's question costs. */
   readonly #replies = new Map<Line, Line>();
   readonly #questionTokens = new Map<Line, number>();
 
   constructor(ledger: Ledger) {
-    const { conversation } = ledger;
     this.#ledger = ledger;
-    this.#parts = {
-      typed: [],
-      relayed: [],
-      steps: [],
-      instructions: [],
-      notices: [],
-      ...Object.groupBy(conversation, partOf),
-    };
     let reply: Line | undefined;
-    for (const line of conversation) {
-      if (line.kind === "user" && reply) this.#replies.set(line, reply);
-      if (line.kind === "user" && reply && isMereAnswer(line, reply))
-        this.#questionTokens.set(line, questionTokens(reply));
-      if (line.kind === "user" || isStep(line)) reply = line.kind === "reply" ? line : undefined;
+    for (const line of ledger.conversation) {
+      const isUsers = line.kind === "user" || line.kind === "request";
+      this.#parts[isStep(line) ? "steps" : PARTS[line.kind as keyof typeof PARTS]].push(line);
+      if (isUsers && reply) this.#replies.set(line, reply);
+      if (isUsers && reply && isMereAnswer(line, reply)) this.#questionTokens.set(line, questionTokens(reply));
+      if (isUsers || isStep(line)) reply = line.kind === "reply" ? line : undefined;
     }
   }
 
   readonly #extra = (message: Line): number => this.#questionTokens.get(message) ?? 0;
 
-  /** The tokens that a part takes whole. */
-  need(part: Part): number {
+  /** The tokens that a part takes whole. The requests always do. */
+  need(part: Part | "requests"): number {
     const lines = this.#parts[part];
     return lines.reduce((sum, line) => sum + this.#extra(line), total(lines, wholeLine));
   }
@@ -63,7 +63,7 @@ export class Conversation {
 
   fit(rooms: Record<Part, number>): Pick<Ledger, "conversation" | "omitted"> {
     const parts = this.#parts;
-    const fitted = new Map<Line, Line | undefined>();
+    const fitted = new Map<Line, Line | undefined>(parts.requests.map((line) => [line, line]));
     const keep = (lines: Line[], kept: (Line | undefined)[]): void =>
       lines.forEach((line, at) => void fitted.set(line, kept[at]));
     const forNotice = rooms.typed < this.need("typed") ? lineTokens(omittedLine({ count: 1_000, item: 1_000 })) : 0;
@@ -71,17 +71,21 @@ export class Conversation {
     for (const part of ["relayed", "instructions", "notices"] as const)
       keep(parts[part], fitMessages(parts[part], rooms[part]));
 
-    const dropped = parts.typed.filter((line) => line.kind === "user" && !fitted.get(line));
-    const answers = parts.typed.filter((line) => fitted.get(line) && this.#questionTokens.has(line));
-    const repliesTo = (messages: Line[]): Set<Line> =>
-      new Set(messages.flatMap((line) => this.#replies.get(line) ?? []));
+    const lost = (): Line[] => parts.typed.filter((line) => line.kind === "user" && !fitted.get(line));
+    const answers = [...this.#questionTokens.keys()].filter((line) => fitted.get(line));
+    const repliesTo = (messages: Line[]): Line[] => messages.flatMap((line) => this.#replies.get(line) ?? []);
     // A reply whose answer is left out would read as unanswered, or as answered by the next message.
-    const unanswered = repliesTo(dropped);
+    const unanswered = new Set(repliesTo(lost()));
     const steps = parts.steps.filter((line) => !unanswered.has(line));
     const forSteps = answers.reduce((sum, line) => sum + this.#extra(line), rooms.steps);
-    keep(steps, fitSteps(steps, forSteps, repliesTo(answers)));
+    // The answer to the last reply is the first message after the cut.
+    const asking = [...repliesTo(answers), ...steps.slice(-1).filter(({ kind }) => kind === "reply")];
+    keep(steps, fitSteps(steps, forSteps, new Set(asking)));
+    for (const line of answers)
+      if (line.kind === "user" && !fitted.get(this.#replies.get(line) as Line)) fitted.delete(line);
 
     const { conversation, omitted } = this.#ledger;
+    const dropped = lost();
     const item = Math.max(omitted?.item ?? 0, dropped.at(-1)?.item ?? 0);
     const count = (omitted?.count ?? 0) + dropped.length;
     return {

@@ -100,14 +100,16 @@ function repeatKey({ kind, about = "", text }: Line): string | undefined {
 function fileLists(ledger: Ledger): Pick<Ledger, "changed" | "read"> {
   const [changed, read] = [ledger.changed.slice(-10 * MAX_PATHS), latest(ledger.read, String).slice(-MAX_PATHS)];
   const absolute = Map.groupBy(new Set([...changed.map(({ path }) => path), ...read].filter(isAbsolute)), baseName);
-  const listed = (path: string): string => {
-    const same = isAbsolute(path) ? [] : (absolute.get(baseName(path)) ?? []).filter((each) => mayBeSame(each, path));
-    return same.length === 1 ? (same[0] as string) : path;
-  };
-  // The two paths may be of two files, so the absolute one is not proven to have changed.
+  const matching = (path: string): string[] =>
+    isAbsolute(path) ? [] : (absolute.get(baseName(path)) ?? []).filter((each) => mayBeSame(each, path));
+  const listed = (path: string): string => (matching(path).length === 1 ? matching(path).join("") : path);
+  // The two paths may be of two files, so a change that is proven for the relative one is listed under that.
   const proven = new Set(changed.flatMap(({ path, perhaps }) => (perhaps ? [] : path)));
+  const provenAs = new Map([...proven].map((path) => [listed(path), proven.has(listed(path)) ? listed(path) : path]));
   const written = latest(
-    changed.map(({ path }) => (proven.has(path) && !proven.has(listed(path)) ? path : listed(path))),
+    changed
+      .filter(({ path, perhaps }) => !perhaps || matching(path).length < 2)
+      .map(({ path }) => provenAs.get(listed(path)) ?? listed(path)),
     String,
   ).slice(-MAX_PATHS);
   const names = new Set(written.map(listed));
@@ -121,7 +123,7 @@ function fileLists(ledger: Ledger): Pick<Ledger, "changed" | "read"> {
 function tidy(ledger: Ledger, budget: number): Ledger {
   const { tests } = ledger;
   const bounded = (line: Line): Line => {
-    const length = Math.min(ENDS[line.kind === "user" || line.kind === "notice" ? line.kind : "other"], budget * 10);
+    const length = ENDS[line.kind === "user" || line.kind === "notice" ? line.kind : "other"];
     return line.text.length > 2 * length ? { ...line, text: ends(line.text, length, ` ${GAP} `) } : line;
   };
   return {
@@ -163,7 +165,11 @@ export function fit(whole: Ledger, budget: number): { ledger: Ledger; forNames: 
   const need = <T>(section: keyof typeof HEADINGS, entries: T[], line: (entry: T) => string): number =>
     entries.length > 0 ? heading(section) + total(entries, line) : 0;
 
-  const overhead = heading("conversation") + heading("outputs") + total(omitted ? [omitted] : [], omittedLine);
+  const overhead =
+    heading("conversation") +
+    heading("outputs") +
+    conversation.need("requests") +
+    total(omitted ? [omitted] : [], omittedLine);
   const least = conversation.leastTyped;
   const first = Math.max(0, Math.min(least, Math.floor(budget * TYPED_FIRST) - overhead));
   const forOpenWork = (budget - overhead - first) * RUNNING_NEXT - heading("running");

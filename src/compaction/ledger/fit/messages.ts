@@ -11,8 +11,9 @@ const SHORT = 500;
 const REQUEST = 160;
 /** A piece's worth is its rank, and less than 1 more for what is new in it, its place and its age. */
 const RANKS = { filler: 0, request: 1, opening: 2, rule: 3, short: 4, shortRule: 5 };
-/** A word is rare if at most this many pieces have it. Its first letters stand for it, so that its ending may differ. */
-const RARE = 12;
+/** A word is rare if at most half of the pieces have it, within these bounds. */
+const RARE = { least: 3, most: 12 };
+/** A word's first letters stand for it, so that its ending may differ. */
 const STEM = 4;
 /** A piece's place in its message counts half as much at this many characters from either end. */
 const HALF_DISTANCE = 400;
@@ -56,26 +57,27 @@ function appraise(all: Split[]): void {
   const stems = new Map(all.flatMap(({ pieces }) => pieces.map((piece) => [piece, stemsOf(piece)] as const)));
   const counts = new Map<string, number>();
   for (const stem of [...stems.values()].flatMap((own) => [...own])) counts.set(stem, (counts.get(stem) ?? 0) + 1);
+  const mostForRare = Math.max(RARE.least, Math.min(RARE.most, stems.size / 2));
   const request = all.findLast(({ message }) => message.text.length > REQUEST);
   /** For each rare stem, the greatest worth of a rule or a short message so far that has it. */
   const claimed = new Map<string, number>();
-  const newest = new Map([...stems.keys()].map((piece) => [piece.text.replace(/\d+/g, "").trim(), piece]));
+  const newest = new Map([...stems.keys()].map((piece) => [piece.text.trim(), piece]));
   for (const [index, each] of all.entries()) {
     const age = all.length - 1 - index;
     const isShort = each.message.text.length <= SHORT;
     let offset = 0;
     for (const [at, piece] of each.pieces.entries()) {
       const own = [...(stems.get(piece) ?? [])];
-      const rare = own.filter((stem) => (counts.get(stem) ?? 0) <= RARE);
+      const rare = own.filter((stem) => (counts.get(stem) ?? 0) <= mostForRare);
       const novelty = own.reduce((sum, stem) => sum + (counts.get(stem) ?? 1) ** -0.5, 0) / Math.max(own.length, 1);
       const place = isShort
         ? 0.5 ** (age / 40)
         : 1 / (1 + Math.min(offset, each.message.text.length - offset) / HALF_DISTANCE);
-      const isNew = rare.length > 0 || newest.get(piece.text.replace(/\d+/g, "").trim()) === piece;
+      const isNew = newest.get(piece.text.trim()) === piece;
       const rank = rankOf(each, at, each === request, isNew);
-      // The newest messages are the work at hand, and rank with the rules.
-      const worth =
-        (age < 3 && isShort ? RANKS.shortRule : rank) + 0.5 * novelty + 0.4 * place + (0.09 * index) / all.length;
+      // The first messages set the terms and the newest are the work at hand, so both rank with the rules.
+      const isOuter = isShort && (index < 2 || age < 3);
+      const worth = (isOuter ? RANKS.shortRule : rank) + 0.5 * novelty + 0.4 * place + (0.09 * index) / all.length;
       const claims = rare.map((stem) => claimed.get(stem) ?? 0);
       piece.worth = Math.max(worth, ...claims.map((claim) => (isShort ? claim : claimOnLong(claim))));
       if (isShort || rank === RANKS.rule)

@@ -4,6 +4,7 @@ import { sliceWhole } from "../../../base/text.ts";
 import { estimateTokens } from "../../tokens.ts";
 
 const LONGEST_PIECE = 400;
+const CODE_DEPTH = 1_000;
 const SENTENCE_END = /(?<=[^\d\s][.!?؟।] )(?=[^a-z])|(?<=[。！？])(?![\n」』）])/;
 const BREAKS = [/[.!?;] /g, / (?=\p{Lu})/gu, /, |[、，]/g, / /g];
 /** A text that was shortened before has such a mark at the start of a line. */
@@ -81,8 +82,9 @@ export function piecesOf(text: string): Piece[] {
       continue;
     }
     const isCode = inCode || FENCE.test(line);
+    const opensCode = !inCode && isCode;
     if (FENCE.test(line)) inCode = !inCode;
-    const depth = isCode ? Infinity : depthOf(line);
+    const depth = opensCode ? CODE_DEPTH : isCode ? Infinity : depthOf(line);
     const follows = leads.at(-1)?.piece === last && leads.at(-1)?.announces;
     // An announcement leads the paragraph that follows it, and no later one.
     const ends = (lead: Lead): boolean => lead.depth >= depth || (afterBlank && depth === 2 && lead.depth === 1);
@@ -92,8 +94,10 @@ export function piecesOf(text: string): Piece[] {
     if (!first) continue;
     if (follows) last?.needs.push(first);
     for (const piece of own) piece.needs.push(...(piece !== first && depth > 2 ? [first] : lead ? [lead.piece] : []));
-    const announces = depth === 0 || ANNOUNCES.test(line.slice(-20));
-    if (!isCode)
+    // A fence that opens needs the one that closes.
+    if (isCode && !inCode) lead?.piece.needs.push(first);
+    const announces = depth === 0 || opensCode || ANNOUNCES.test(line.slice(-20));
+    if (!isCode || opensCode)
       leads = [
         ...leads.slice(-8),
         { piece: depth > 2 && !announces ? first : (own.at(-1) as Piece), depth, announces },
@@ -148,7 +152,7 @@ export function joinPieces(pieces: Piece[], chosen: Set<Piece>, gap: string): st
   const texts = pieces.map((piece, at) => {
     if (isKept(piece)) return piece.text;
     // The mark stands at the end of what is left out, and a line that follows it still starts a line.
-    const endsLine = piece.text.endsWith("\n") && LIST_ITEM.test(pieces[at + 1]?.text ?? "");
+    const endsLine = piece.text.endsWith("\n");
     return at === pieces.length - 1 || isKept(pieces[at + 1]) ? `${gap}${endsLine ? "\n" : " "}` : "";
   });
   return texts

@@ -4,7 +4,7 @@ import type { View } from "../../view.ts";
 import { namesIn, readable } from "../collect/names.ts";
 import { fit, fitOutput } from "../fit/index.ts";
 import { fitStanding } from "../fit/standing.ts";
-import type { Ledger, Standing } from "../schema.ts";
+import type { Ledger, Line, Standing } from "../schema.ts";
 import {
   fileElements,
   HEADINGS,
@@ -12,7 +12,6 @@ import {
   lineTokens,
   omittedLine,
   quoted,
-  requestLine,
   spoken,
   standingElement,
   statusLines,
@@ -41,26 +40,24 @@ function section(heading: string, lines: string[]): string[] {
 }
 
 /** All in one list, so that an answer follows its question, and a deed its request. */
-function conversation({ conversation: lines, omitted }: Ledger, requests: number[]): string[] {
-  const placed: [number, string][] = [
-    ...lines.map((line): [number, string] => [line.item, spoken(line)]),
-    ...requests.map((item): [number, string] => [item, requestLine(item)]),
-  ];
-  if (omitted) placed.push([omitted.item, omittedLine(omitted)]);
-  return placed.sort(([a], [b]) => a - b).map(([, line]) => line);
+function conversation({ conversation: lines, omitted }: Ledger): string[] {
+  const texts = lines.map(spoken);
+  return omitted
+    ? texts.toSpliced(lines.findLastIndex(({ item }) => item <= omitted.item) + 1, 0, omittedLine(omitted))
+    : texts;
 }
 
 function planSection({ plan }: Ledger, fromOutput: boolean): string[] {
   return section(HEADINGS.plan, plan && !!plan.fromOutput === fromOutput ? [LINES.plan(plan)] : []);
 }
 
-function recordSections(ledger: Ledger, requests: number[]): string[] {
+function recordSections(ledger: Ledger): string[] {
   return [
     ...planSection(ledger, false),
     ...section(HEADINGS.tasks, ledger.tasks.map(LINES.tasks)),
     ...section(HEADINGS.changed, ledger.changed.map(LINES.changed)),
     ...section(HEADINGS.read, ledger.read.map(LINES.read)),
-    ...section(HEADINGS.conversation, conversation(ledger, requests)),
+    ...section(HEADINGS.conversation, conversation(ledger)),
   ];
 }
 
@@ -113,17 +110,23 @@ function withoutOutput(ledger: Ledger): Ledger {
   return { ...ledger, ...none, conversation, standing: ledger.standing.filter(({ via }) => via !== "tool") };
 }
 
+/** The conversation without what the items that stay show. Results that share a message with a request are folded all the same. */
+function withoutKept({ conversation }: Ledger, requests: number[], carrier: number[]): Line[] {
+  const stays = ({ item, kind }: Line): boolean =>
+    requests.includes(item)
+      ? kind === "user" || kind === "notice"
+      : carrier.includes(item) && kind !== "relayed" && kind !== "notice";
+  const textOf = (item: number): string =>
+    conversation.find((line) => line.item === item && line.kind === "user")?.text ?? "";
+  const marks = requests.map((item): Line => ({ item, kind: "request", text: textOf(item) }));
+  return [...conversation.filter((line) => !stays(line)), ...marks].sort((a, b) => a.item - b.item);
+}
+
 /** The ledger as Markdown: the standing instructions, and at most `budget` estimated tokens more. */
 export function renderLedger(whole: Ledger, budget: number, surroundings: Surroundings = {}): Rendered {
   const { visible = [], requests = [], carrier = [], forOutput = budget, forStanding = Infinity } = surroundings;
   const shown = visible.flatMap((view) => view.parts.filter((part) => part.type !== "reasoning").map(readable));
-  // The results that share a message with a request are folded all the same.
-  const conversation = whole.conversation.filter(({ item, kind }) =>
-    kind === "user" || kind === "notice"
-      ? !requests.includes(item) && !(kind === "user" && carrier.includes(item))
-      : kind === "relayed" || !carrier.includes(item),
-  );
-  const folded = { ...whole, conversation };
+  const folded = { ...whole, conversation: withoutKept(whole, requests, carrier) };
   const ledger = fitOutput(withoutRepeats(carrier.length > 0 ? folded : withoutOutput(folded), shown), forOutput);
   const notes =
     total(ledger.standing, standingElement) > forStanding ? fitStanding(ledger.standing, forStanding) : ledger.standing;
@@ -131,8 +134,8 @@ export function renderLedger(whole: Ledger, budget: number, surroundings: Surrou
     section(HEADINGS.standing, notes.filter(keeps).map(standingElement));
   const [rules, fetched] = [standing(({ via }) => via !== "tool"), standing(({ via }) => via === "tool")];
   for (let room = budget; room > 0; room = Math.floor(room * 0.97)) {
-    const { ledger: fitted, forNames } = fit(ledger, room - total(requests, requestLine));
-    const [record, output] = [recordSections(fitted, requests), outputSections(fitted)];
+    const { ledger: fitted, forNames } = fit(ledger, room);
+    const [record, output] = [recordSections(fitted), outputSections(fitted)];
     const left = room - total([...record, ...output], String);
     output.push(...index(ledger, [...shown, ...rules, ...fetched, ...record, ...output], Math.min(left, forNames)));
     if (total([...record, ...output], String) <= budget)

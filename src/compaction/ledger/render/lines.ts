@@ -3,6 +3,7 @@
 import { TITLES } from "../../checkpoint/notes.ts";
 import { escapeOutput, escapeTags } from "../../escape.ts";
 import { estimateTokens } from "../../tokens.ts";
+import { isAbsolute, isNamed } from "../paths.ts";
 import type { Excerpt, Ledger, Line, Process, Standing, Task } from "../schema.ts";
 
 export const HEADINGS = {
@@ -51,6 +52,8 @@ export function spoken({ item, kind, text, about = "", outcome, media }: Line): 
         : "";
       return element("user", item, [escapeTags(text), files].filter(Boolean).join("\n"));
     }
+    case "request":
+      return element("foldgate_request", item, "A message that stays whole came here.");
     case "system":
       return element("system", item, escapeTags(text));
     case "notice":
@@ -86,11 +89,6 @@ export function quoted({ item, kind, text, about }: Line): string {
 /** Both, for counting what a line costs. */
 export function wholeLine(line: Line): string {
   return spoken(line) + quoted(line);
-}
-
-/** Stands in the conversation for a message that stays whole. The two change places on the way upstream. */
-export function requestLine(item: number): string {
-  return element("foldgate_request", item, "A message that stays whole came here.");
 }
 
 export function omittedLine({ count, item }: NonNullable<Ledger["omitted"]>): string {
@@ -136,14 +134,18 @@ export function statusLines({ directory, branch, tests }: Status): string[] {
   const since = tests?.since.length ? `, before changes to ${tests.since.map(plain).join(", ")}` : "";
   const run = tests && spoken({ ...tests, about: `${tests.about}${tests.text && `\n→ ${tests.text}`}` });
   return [
-    directory?.item && `- item ${directory.item}: the working directory became ${plain(directory.path)}`,
+    directory?.item &&
+      isAbsolute(directory.path) &&
+      isNamed(directory.path) &&
+      `- item ${directory.item}: the working directory became ${plain(directory.path)}`,
     branch && `- item ${branch.item}: ${quote(branch.command)}${where} said: ${quote(branch.text)}`,
     run && `- The latest test command${since}:\n${run}`,
   ].filter((line) => typeof line === "string");
 }
 
+/** A run of one character takes next to no tokens, and is charged for its length so that a budget bounds the bytes too. */
 export function lineTokens(line: string): number {
-  return estimateTokens(`${line}\n`);
+  return Math.max(estimateTokens(`${line}\n`), Math.floor(line.length / 10));
 }
 
 export function total<T>(entries: T[], line: (entry: T) => string): number {

@@ -73,9 +73,6 @@ export function withoutRepeats(ledger: Ledger, visible: string[]): Ledger {
     standing: ledger.standing.filter((note) => standing.has(note)),
     conversation: ledger.conversation.toReversed().flatMap(unseen).reverse(),
     plan: ledger.plan && !repeats(ledger.plan.text) ? ledger.plan : undefined,
-    files: ledger.files.filter(
-      ({ path, text }) =>
-        !repeats(text) && !(ledger.standing.some(({ name }) => name.startsWith(path)) && isHeld(text)),
-    ),
+    files: ledger.files.filter(({ text }) => !repeats(text)),
   };
 }

@@ -115,7 +115,7 @@ function laterExcerpts({ isNumbered }: Part, stretches: string[]): Lines[] {
 }
 
 /** The files that the script prints, each with the lines of it that the output proves. */
-export function printedFiles(commands: Command[], { stretches = [], trimmed, outcome }: Ran): Read[] {
+export function printedFiles(commands: Command[], { command: source, stretches = [], trimmed, outcome }: Ran): Read[] {
   const pipelines: Command[][] = [];
   for (const command of commands) {
     if (command.isPiped) pipelines.at(-1)?.push(command);
@@ -127,19 +127,19 @@ export function printedFiles(commands: Command[], { stretches = [], trimmed, out
   const isChangedAfter = pipelines.slice(firstPrinter).flat().some(mayWrite);
   const isSound =
     (outcome ?? "succeeded") === "succeeded" && !isChangedAfter && !stretches.some((each) => COMPLAINT.test(each));
-  if (!isSound || stretches.length === 0)
-    return parts.flatMap(({ path }) => (path ? { type: "read", path, excerpts: [], whole: false } : []));
+  if (!isSound || stretches.length === 0) return [];
 
   const lines = linesOf(first);
   const isShifted =
     trimmed && !parts[0]?.isNumbered && lines.length !== parts.reduce((sum, { count = Infinity }) => sum + count, 0);
   const fillsRange = lines.length >= (parts[0]?.count ?? Infinity);
   const excerpts = isShifted && parts.length > 1 ? [] : split(parts, lines, later.length === 0);
+  const hidesErrors = /[2&]>(?!&1)/.test(source);
   return parts.flatMap((part, at): Read[] => {
-    if (!part.path) return [];
-    const own = (excerpts[at] ?? []).map((each) => (isShifted ? { text: each.text } : each));
-    if (parts.length > 1) return [{ type: "read", path: part.path, excerpts: own, whole: false }];
-    const whole = part.from === 1 && later.length === 0 && !fillsRange && (!trimmed || part.count === Infinity);
-    return [{ type: "read", path: part.path, excerpts: [...own, ...laterExcerpts(part, later)], whole }];
+    const first = (excerpts[at] ?? []).map((each) => (isShifted ? { text: each.text } : each));
+    const own = parts.length > 1 ? first : [...first, ...laterExcerpts(part, later)];
+    if (!part.path || (hidesErrors && !own.some(({ text }) => text))) return [];
+    const isAll = part.from === 1 && later.length === 0 && !fillsRange && (!trimmed || part.count === Infinity);
+    return [{ type: "read", path: part.path, excerpts: own, whole: parts.length === 1 && isAll }];
   });
 }
