@@ -8,6 +8,7 @@ import { ROOT } from "./processes.ts";
 import { markdown, show, summary, type Table } from "./report.ts";
 import { type Rig, startRig } from "./rig.ts";
 import { evicted } from "./sections/evicted.ts";
+import { folds } from "./sections/folds.ts";
 import { admin, chain, cli, compact, failover, socket } from "./sections/growth.ts";
 import { checkpoint, first, latency } from "./sections/latency.ts";
 import { bodies, memory } from "./sections/memory.ts";
@@ -38,7 +39,7 @@ const USUAL: Sections = {
   work,
 };
 /** For whoever changes that part of the code. */
-const ON_REQUEST: Sections = { evicted, codex, memory, bodies, startup, chain, admin };
+const ON_REQUEST: Sections = { evicted, codex, memory, bodies, startup, chain, folds, admin };
 const SECTIONS = { ...USUAL, ...ON_REQUEST };
 
 const options = readOptions(Object.keys(SECTIONS), Object.keys(USUAL));

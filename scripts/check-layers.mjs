@@ -1,7 +1,9 @@
-// Holds src/ to the rules of docs/architecture.md: imports point down, in no circle, and the middle names no one.
+// Holds src/ to the rules of docs/architecture.md: imports point down, in no circle, and the middle names no one
+// and has no client's wording.
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { CLIENTS } from "../src/clients/index.ts";
 
 const LAYERS =
   "index.ts cli console routes gateway responses threads tenants summarizer recall providers items clients dialects compaction policy sealing base".split(
@@ -25,6 +27,16 @@ const records = [...texts].filter(([file]) => /^(?:clients|providers.records)/.t
 const listed = records.flatMap(([, text]) => [...text.matchAll(/^ {2}name: "([\w-]+)"/gm)].map(([, name]) => name));
 const LISTED = new RegExp(`\\b(?:${listed.join("|")})\\b`, "i");
 
+/** A client's wording: its tools' names but for plain words, its tags, and runs of four words from its marks. */
+const withoutComments = (text) => text.replace(/^\s*(?:\/\/|\/?\*|import ).*$/gm, "");
+const tables = [...texts].filter(([file]) => /^clients.(?!events)[\w-]+[\\/]/.test(file));
+const marks = tables.map(([, text]) => withoutComments(text)).join("\n");
+const wording = new Set([
+  ...CLIENTS.flatMap(({ tools = {} }) => Object.keys(tools).filter((name) => /^\w*[a-z][A-Z_]\w+$/.test(name))),
+  ...marks.match(/(?<=<)[a-z]+[_-][\w-]+|\b(?!const )[A-Za-z][a-z]+(?: [a-z]+){3}/g),
+]);
+const WORDING = new RegExp(`\\b(?:${[...wording].join("|")})\\b`);
+
 function importsOf(file, pattern = /(?:from |import\(?\s*)"(\.[^"]+)"/g) {
   return [...(texts.get(file) ?? "").matchAll(pattern)].map(([, path]) => join(dirname(file), path));
 }
@@ -35,7 +47,8 @@ function layerFaults(file) {
   const wrong = importsOf(file).filter(
     (to) => (depth(to) >= 0 && depth(to) < depth(file)) || (neutral && PARTICULAR.test(to)),
   );
-  const name = neutral && (NAMES.exec(texts.get(file)) ?? LISTED.exec(texts.get(file)))?.[0];
+  const text = texts.get(file);
+  const name = neutral && (NAMES.exec(text) ?? LISTED.exec(text) ?? WORDING.exec(withoutComments(text)))?.[0];
   return [...wrong.map((to) => `src/${file} imports src/${to}`), ...(name ? [`src/${file} names ${name}`] : [])];
 }
 

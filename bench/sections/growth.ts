@@ -1,8 +1,10 @@
 // Everything else, at a usual size and at ten times that.
+
 import { execFile } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { readerFor } from "../../src/clients/events/index.ts";
 import { emptyLedger, extendLedger, renderLedger } from "../../src/compaction/ledger/index.ts";
 import { DIALECTS } from "../../src/dialects/index.ts";
 import { json, until } from "../../test/support/harness.ts";
@@ -102,7 +104,9 @@ export const compact = section("Compaction and recall", async (rig, note) => {
     note("Recall", name, median(times.recall));
     const { messages } = rig.thread({ dialect: "chat", bytes }).json();
     const entries = messages.map((item: any, number: number) => ({ number, view: DIALECTS.chat.view(item) }));
-    const build = () => renderLedger(extendLedger(emptyLedger(), entries, 12_000), 12_000);
+    const budget = { ledger: 12_000, standing: 4_000 };
+    const build = () =>
+      renderLedger(extendLedger(emptyLedger(), entries, readerFor(undefined), budget, ""), budget.ledger);
     note("Building a ledger, in Node", name, await medianOf(3, build));
   }
 });

@@ -8,6 +8,7 @@ import { isBeingFolded } from "./db/jobs.ts";
 import { isMainPrompt, type SentPrompt, savePrompt } from "./db/prompt.ts";
 import { setLatestReplaced } from "./db/replacements.ts";
 import { addTurn, type Latest, latestOf, type NewTurn, setLatest } from "./db/turns.ts";
+import { settleInherited } from "./folding/forks.ts";
 import type { PlanRequest } from "./folding/plan.ts";
 import { readState } from "./folding/state.ts";
 import { History, type Position } from "./history/history.ts";
@@ -38,6 +39,7 @@ export function recordTurn(
   db.atomically(() => {
     append(db, segments);
     alongside?.(db, tip);
+    if (request.parent && turn?.checkpoint) settleInherited(db, history, turn.checkpoint);
     const origin = { history, models: request.models, hasMainPrompt: isMainPrompt(db, record.prompt) };
     const side = turn && addTurn(db, turn, origin);
     if (turn && !side) savePrompt(db, holder === "gateway" && isArchived(db, tip) ? record.prompt : undefined);

@@ -21,8 +21,8 @@ const policy = some({
   models: fc.array(some({ match: name, trigger, price, fallbacks }, "match")),
 });
 
-test("a policy comes back from the form's text as it was", () => {
-  fc.assert(
+test("a policy comes back from the form's text as it was", async () => {
+  await fc.assert(
     fc.property(policy, (fields) => {
       expect(patchOf(draftOf({}), draftOf(fields))).toEqual(fields);
       expect(patchOf(draftOf(fields), draftOf(fields))).toEqual({});

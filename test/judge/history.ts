@@ -29,6 +29,8 @@ export interface Facts {
   /** The paths that the call names for reading, and for writing. */
   reads?: string[];
   writes?: string[];
+  /** The paths that a refused call names for writing. */
+  wouldWrite?: string[];
   /** How files changed, where the call names none of them. A finding has these words. */
   cause?: string;
   isTest?: boolean;

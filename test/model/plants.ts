@@ -83,9 +83,9 @@ export const PLANTS: Plant[] = [
   {
     promise: "valid",
     what: "the system entry that Claude Code opens with stays before the checkpoint",
-    file: "src/dialects/messages/system-entries.ts",
-    find: "hasEntry ?",
-    put: "false ?",
+    file: "src/items/wire.ts",
+    find: /const wire = repaired\((.*)\);/,
+    put: "if (role) return lead.concat($1); $&",
   },
   {
     promise: "sealed",

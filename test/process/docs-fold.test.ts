@@ -15,27 +15,31 @@ const source = `export function backOff(attempt: number): number {
   const seconds = 2 ** attempt;
   return Math.min(seconds, 900);
 }`;
-const edit = { path: "src/retry.ts", old_string: "2 ** attempt;", new_string: "2 ** attempt * Math.random();" };
+const numbered = source.split("\n").map((line, at) => `${at + 1}\t${line}`);
+const edit = { file_path: "src/retry.ts", old_string: "2 ** attempt;", new_string: "2 ** attempt * Math.random();" };
 const thread = [
   user("Retries hammer the server after an outage. Fix that."),
   ...call("a", "Bash", { command: "git checkout -b fix/retries" }, "Switched to a new branch 'fix/retries'"),
   ...call("b", "Bash", { command: "docker logs api" }, "syncWorker: 503, retrying in 2 s\n".repeat(600)),
-  ...call("c", "Read", { path: "src/retry.ts" }, source),
+  ...call("c", "Read", { file_path: "src/retry.ts" }, numbered.join("\n")),
   reply("All clients retry together, because backOff has no jitter.\n1. Shall I add it?\n2. Shall I lower the cap?"),
   user("1: yes, 2: no"),
-  ...call("d", "Edit", edit, "Updated."),
+  ...call("d", "Edit", edit, "The file src/retry.ts has been updated successfully."),
   ...call("e", "Bash", { command: "npm test" }, "Exit code 1\nFAIL retry.test.ts: expected 8, got 5.1"),
   reply("Jitter is in. One test expects an exact delay."),
   user("Make that test check a range instead of an exact number of seconds, and leave the others as they are."),
 ];
 
 it("the manual's fold shows what the model gets", async () => {
-  const policy = { summarizers: [], trigger_tokens: 4_000, ledger_tokens: 450, tail_tokens: 20 };
+  const policy = { summarizers: [], trigger_tokens: 4_000, ledger_tokens: 600, tail_tokens: 20 };
   const t = await (await startForTest()).setUp(policy);
-  await json(t.post("chat", requestBody("chat", thread)));
-  const [message, ...others] = t.upstream.requests.at(-1)?.items ?? [];
+  await json(t.post("chat", requestBody("chat", thread), { "user-agent": "claude-cli/2" }));
+  const sent = (t.upstream.requests.at(-1)?.items ?? []).map(
+    ({ role, content, tool_calls: [{ function: call } = {}] = [] }) =>
+      `── ${role} ──\n${content ?? `${call.name} ${call.arguments}`}`,
+  );
   const shown = /^## One fold, step by step$.*?^```text\n(.*?)\n```$/ms.exec(
     readFileSync("docs/compaction.md", "utf8"),
   );
-  expect([message.content.replace(/cmp_\w+/, "cmp_…"), others]).toEqual([shown?.[1], []]);
+  expect(sent.join("\n").replace(/cmp_\w+/g, "cmp_…")).toBe(shown?.[1]);
 });

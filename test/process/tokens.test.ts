@@ -28,11 +28,11 @@ it.each(Object.entries(SAMPLES))("estimates %s within a fifth, read whole and sa
   }
 });
 
-it("counts as js-tiktoken does, long words included", () => {
+it("counts as js-tiktoken does, long words included", async () => {
   const library = getEncoding("o200k_base");
   const unit = fc.constantFrom("a", "b", "E", " ", "\n", "=", "中", "я", "😀", "the", "<|endoftext|>");
   const run = fc.tuple(unit, fc.integer({ min: 1, max: 40 })).map(([text, times]) => text.repeat(times));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(run, { maxLength: 6 }), (runs) => {
       expect(countTokens(runs.join(""))).toBe(library.encode(runs.join(""), [], []).length);
     }),

@@ -1,9 +1,11 @@
 // Plays one transcript through the gateway, and bills and scores what reaches the upstream.
+
 import { countTokens } from "../../src/cli/inspect/count.ts";
 import { billModelled } from "../../src/cli/replay/baseline.ts";
 import { Bill, type Client, FIXED_TOKENS, SUMMARY_TOKENS } from "../../src/cli/replay/cost.ts";
 import { type Request, total } from "../../src/cli/replay/requests.ts";
 import { Retention, textOf } from "../../src/cli/replay/retention.ts";
+import { clientWith, toolsCalledIn } from "../../src/clients/identify.ts";
 import { DIALECTS } from "../../src/dialects/index.ts";
 import { viewOf } from "../../src/items/item.ts";
 import { BASELINES } from "../../src/tenants/usage/baseline.ts";
@@ -28,7 +30,9 @@ export async function play(gateway: Gateway, messages: any[], policy: object, cl
     return SUMMARY;
   };
   const tenant = await gateway.setUp(policy, { record: false, summary });
-  const retention = new Retention(messages.map((message) => viewOf(DIALECTS.chat, message)));
+  const replies = messages.filter(({ role }) => role === "assistant").map(view);
+  const reading = { dialect: DIALECTS.chat, client: clientWith(replies.flatMap(toolsCalledIn)) };
+  const retention = new Retention(messages.map((message) => viewOf(reading, message)));
   const counted = new Map<string, number>();
   const sizesOf = ({ items, hashes }: Seen) =>
     hashes.map((hash, at) => counted.get(hash) ?? (counted.set(hash, exactTokens(items[at])).get(hash) as number));

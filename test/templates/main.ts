@@ -9,7 +9,13 @@ import { json, startGateway } from "../support/process.ts";
 import { DIALECTS, requestBody } from "../support/threads.ts";
 import { historyOf, requestEnds, type Turn, turnsOf } from "../worker/gateway/role-histories.ts";
 
-const KINDS: Turn[][] = [["words"], ["words", "tools"], ["tools"], ["words", "tools", "instructed"]];
+const KINDS: Turn[][] = [
+  ["words"],
+  ["words", "tools"],
+  ["tools"],
+  ["words", "tools", "instructed"],
+  ["tools", "reminded"],
+];
 const folder = join(CACHE, "python-templates");
 const python = join(folder, "bin/python");
 const pip = (...args: string[]) => execFileSync(python, ["-m", "pip", "install", "--quiet", ...args]);
@@ -28,7 +34,8 @@ for (const strategy of ["fold", "handoff"]) {
       if (dialect === "messages" && kinds.includes("instructed")) continue;
       for (const [at, turns] of (await fc.sample(turnsOf(...kinds), { seed, numRuns: 2 })).entries()) {
         const entries = historyOf(turns, at === 0);
-        for (const end of requestEnds(entries).slice(-2)) {
+        // The last six requests hold both a new user turn and the middle of one.
+        for (const end of requestEnds(entries).slice(-6)) {
           const body = requestBody(dialect, entries.slice(0, end));
           const response = await t.post(dialect, body, { "x-foldgate-thread": crypto.randomUUID() });
           await json(response);
@@ -40,6 +47,9 @@ for (const strategy of ["fold", "handoff"]) {
   }
 }
 await gateway.close();
+const hasBlock = ({ folded }: { folded: unknown }) => JSON.stringify(folded).includes("<foldgate_output");
+console.log(`${pairs.length} folds, ${pairs.filter(hasBlock).length} of them with output in a carrier's result.`);
+assert.ok(pairs.some(hasBlock));
 
 const printed = execFileSync(python, [join(import.meta.dirname, "judge.py")], { input: JSON.stringify(pairs) });
 const verdicts: { kind: string; name: string; taken: number; refused: number }[] = JSON.parse(printed.toString());

@@ -6,10 +6,10 @@ import { DIGEST_LENGTH, digest } from "../../src/base/digest.ts";
 const sha256 = (text: string) =>
   createHash("sha256").update(new TextEncoder().encode(text)).digest("base64url").slice(0, DIGEST_LENGTH);
 
-it("hashes a text as its UTF-8, whatever was hashed before", () => {
+it("hashes a text as its UTF-8, whatever was hashed before", async () => {
   const unit = fc.constantFrom("a", "é", "я", "中", "😀", "\0", "\ud83d", "\ude00");
   const text = fc.tuple(fc.string({ unit }), fc.constantFrom(1, 50, 9_000)).map(([each, times]) => each.repeat(times));
-  fc.assert(
+  await fc.assert(
     fc.property(text, (each) => {
       expect(digest(each)).toBe(sha256(each));
     }),

@@ -80,6 +80,17 @@ function changed(task: TaskFields): Event[] {
   return [{ type: "listed", tasks: [task], merge: true }];
 }
 
+const todoWrite = marked(["todos"], /^Todos have been modified successfully/, ({ todos }) => [
+  {
+    type: "listed",
+    tasks: asObjects(todos).map((todo) => ({ text: asString(todo.content), status: asString(todo.status) })),
+  },
+]);
+
+const taskUpdate = marked(["taskId"], /^Updated task #(\w+)/, ({ subject, status }, [, id]) =>
+  changed({ id, ...(!!subject && { text: asString(subject) }), ...(!!status && { status: asString(status) }) }),
+);
+
 const TABLE: Record<string, Tool> = {
   ...FILE_TOOLS,
   ...SHELL_TOOLS,
@@ -92,19 +103,12 @@ const TABLE: Record<string, Tool> = {
   ),
   Skill: skill,
   AskUserQuestion: askUserQuestion,
-  ExitPlanMode: exitPlanMode,
-  TodoWrite: marked(["todos"], /^Todos have been modified successfully/, ({ todos }) => [
-    {
-      type: "listed",
-      tasks: asObjects(todos).map((todo) => ({ text: asString(todo.content), status: asString(todo.status) })),
-    },
-  ]),
+  ExitPlanMode: { ...exitPlanMode, sets: "plan" },
+  TodoWrite: { ...todoWrite, sets: "tasks" },
   TaskCreate: marked(["subject"], /^Task #(\w+) created successfully/, ({ subject }, [, id]) =>
     changed({ id, text: asString(subject), status: "pending" }),
   ),
-  TaskUpdate: marked(["taskId"], /^Updated task #(\w+)/, ({ subject, status }, [, id]) =>
-    changed({ id, ...(!!subject && { text: asString(subject) }), ...(!!status && { status: asString(status) }) }),
-  ),
+  TaskUpdate: { ...taskUpdate, sets: "tasks" },
   EnterWorktree: moving(
     [],
     /^(?:Created|Entered) worktree at (.{1,4096}?)(?: on branch .{1,300})?\. The session is now working in/,

@@ -1,7 +1,6 @@
 // The text that Cline adds to a thread: how it is told from a person's, and what it means.
 import type { Event } from "../../compaction/ledger/events.ts";
 import type { Client, Notice } from "../client.ts";
-import { terminalOf } from "./results.ts";
 
 export const DETAILS = "<environment_details>";
 const RESUMED = String.raw`\[TASK RESUMPTION\]`;
@@ -50,8 +49,7 @@ function detailEvents(details: string): Event[] {
   if (directory) events.push({ type: "entered", directory });
   // The first line after the title only explains the list.
   if (modified) events.push({ type: "touched", text: modified.split("\n").slice(2).join("\n") });
-  for (const [, command = ""] of section("Inactive Terminals")?.matchAll(/^## (.+)\n### New Output$/gm) ?? [])
-    events.push({ type: "polled", id: terminalOf(command).id, output: "", outcome: "unseen" });
+  events.push({ type: "surveyed", text: section("Actively Running Terminals") ?? "" });
   if (mode) events.push({ type: "loaded", name: "mode", text: `Current Mode: ${mode}` });
   return events;
 }

@@ -24,7 +24,7 @@ const ENDINGS: [RegExp, Outcome | undefined][] = [
 const COMMENT = "\n\nThe user provided the following feedback:\n<feedback>\n";
 
 /** A terminal has no id, so Cline knows one by its last command. */
-export function terminalOf(command: string): Handle {
+function terminalOf(command: string): Handle {
   return { kind: "terminal", id: command.trim().slice(0, 64) };
 }
 

@@ -8,6 +8,8 @@ const APPLIED = /^Success\. Updated the following files:\r?\n(?:[AMD] .*(?:\r?\n
 export const NOT_APPLIED = /^apply_patch verification failed: /;
 const HERE_DOCUMENT =
   /^\s*(?:cd (?:'(?<quoted>[^'\n]+)'|(?<bare>[\w./][\w./-]*)) && )?apply_?patch ?<< ?(?<quote>['"]?)(?<end>\w{1,40})\k<quote>\n(?<patch>[\s\S]*?)\n\k<end>(?:\n|$)/;
+const PROGRAMS = ["apply_patch", "applypatch"];
+const PROGRAM = new RegExp(`\\b(?:${PROGRAMS.join("|")})\\b`);
 const MOST_PATCHES = 20;
 
 function within(directory: string | undefined, path: string): string {
@@ -60,6 +62,7 @@ export function leadingPatch(command: string, directory?: string): LeadingPatch 
  * proved: further on, another program may have printed the same words, or have shown a file before its patch.
  */
 export function withPatches(ran: Extract<Event, { type: "ran" }>): Event[] {
+  if (!PROGRAM.test(ran.command)) return [ran];
   let { command, output, directory } = ran;
   let edits: Event[] = [];
   for (let count = 0; count < MOST_PATCHES; count++) {
@@ -69,8 +72,6 @@ export function withPatches(ran: Extract<Event, { type: "ran" }>): Event[] {
     edits = edits.concat(editsWithin(leading.directory, leading.patch));
     [command, output, directory] = [leading.rest, output.slice(applied.length), leading.directory];
   }
-  const unproved: Event[] = /\bapply_?patch\b/.test(command)
-    ? [{ type: "touched", text: `${command}\n${output}` }]
-    : [];
-  return [...edits, ran, ...unproved];
+  const unproved: Event[] = PROGRAM.test(command) ? [{ type: "touched", text: `${command}\n${output}` }] : [];
+  return [...edits, { ...ran, ownPrograms: PROGRAMS }, ...unproved];
 }

@@ -35,6 +35,7 @@ const DIRECT: Record<string, Tool> = {
   },
   update_plan: {
     params: ["plan"],
+    sets: "tasks",
     events({ plan }, { text }) {
       const tasks = asObjects(plan).map(({ step, status }) => ({ text: asString(step), status: asString(status) }));
       return text === "Plan updated" ? [{ type: "listed", tasks }] : undefined;

@@ -11,6 +11,10 @@ import { seemsToHaveBlock, splitBlock } from "./own-text.ts";
 import { commandIn, pathIn, unknownCall } from "./unknown-tool.ts";
 
 const LABEL_CHARACTERS = 200;
+const FORGOTTEN: Record<NonNullable<Tool["sets"]>, Event> = {
+  tasks: { type: "listed", tasks: [] },
+  plan: { type: "planned", text: "" },
+};
 
 export function argumentsOf({ input }: CallPart): Json {
   return fieldsOf(input) ?? { input };
@@ -31,7 +35,8 @@ function resultEvents(client: Client | undefined, call: CallPart, args: Json, re
   const label = labelOf(call, args);
   const tool = toolOf(client, call.name, args);
   if (!result || client?.results?.cleared?.test(result.text) || isClearedNote(result.text, "bracketed")) {
-    return unknownCall(call.name, args, { label, output: "", outcome: "unseen" }, !!tool);
+    const unseen = unknownCall(call.name, args, { label, output: "", outcome: "unseen" }, !!tool);
+    return tool?.sets ? [...unseen, FORGOTTEN[tool.sets]] : unseen;
   }
   const refusal = !result.passed && client?.results?.refused?.exec(result.text);
   if (refusal) {
@@ -42,9 +47,10 @@ function resultEvents(client: Client | undefined, call: CallPart, args: Json, re
   const key = tool?.pointer && digest(JSON.stringify([call.name, tool.pointer.key(args)]));
   if (key && tool.pointer?.pattern.test(result.text)) return [{ type: "pointed", key, call: call.id }];
   // A block whose record was folded earlier is not told from an imitation, and is no part of a file either way.
-  const events = seemsToHaveBlock(result.text) ? undefined : tool?.events(args, result, label);
+  const known = seemsToHaveBlock(result.text) ? undefined : tool;
+  const events = known?.events(args, result, label);
   const outcome = result.failed ? "failed" : undefined;
-  if (!events) return unknownCall(call.name, args, { label, output: result.text, outcome }, !!tool);
+  if (!events) return unknownCall(call.name, args, { label, output: result.text, outcome }, !!known);
   const loads: Event[] = events.some(({ type }) => type === "loaded") ? [{ type: "other", label, output: "" }] : [];
   const shown: Event[] = key && !result.failed ? [{ type: "shown", key, call: call.id, path: pathIn(args) ?? "" }] : [];
   return [...events, ...loads, ...shown];

@@ -71,7 +71,7 @@ function keeping(...params: string[]): Tool {
 export const tools: Record<string, Tool> = {
   ...fileTools,
   ...terminalTools,
-  todo: jsonTool([], todo),
+  todo: { ...jsonTool([], todo), sets: "tasks" },
   clarify: jsonTool(["question"], clarify),
   delegate_task: jsonTool([], delegate),
   skill_view: jsonTool(["name"], viewSkill),

@@ -118,7 +118,7 @@ export const tools: Record<string, Tool> = {
   write: tool(["filePath", "content"], write),
   apply_patch: tool(["patchText"], applyPatch, NOT_PATCHED),
   bash: tool(["command"], bash, /^Invalid timeout value: /),
-  todowrite: tool(["todos"], todowrite),
+  todowrite: { ...tool(["todos"], todowrite), sets: "tasks" },
   task: tool(
     ["description", "prompt", "subagent_type"],
     task,

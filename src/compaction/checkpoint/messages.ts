@@ -78,11 +78,12 @@ function sort(checkpoint: Checkpoint, record: string, setsSystemApart: boolean):
     while (isInOrder && (kept[placed] ?? Infinity) <= last) sequence.push(placed++);
     const text = record.slice(from, to);
     const followsCarrier = isInOrder && carrier && item > (carrier.items[0] ?? Infinity) && item < carrier.until;
-    if (tag === "foldgate_request") continue;
+    // An item that stays stands for itself.
+    if (tag === "foldgate_request" || (tag === "tool" && carrier?.items.includes(item))) continue;
     if (setsSystemApart && isSystem(element)) layout.system += `${text}\n`;
     else if (!followsCarrier) write(text);
     // No user message may stand within the carrier's turn, so the rest of that turn goes into the block.
-    else if (tag !== "system" && tag !== "foldgate_notice") layout.block += `${text}\n`;
+    else if (tag !== "system") layout.block += `${text}\n`;
     else
       write(
         `\n${text}`,

@@ -53,6 +53,8 @@ export interface Ran {
   outcome?: Outcome;
   /** Set while the command runs on. */
   handle?: Handle;
+  /** Programs of the client's own, whose changes to files are given as further events. */
+  ownPrograms?: string[];
   /** No table vouches for the tool, which may have run the command on another machine, or not at all. */
   unverified?: boolean;
 }
@@ -81,7 +83,9 @@ export type Event =
   | Ran
   /** Word of the process with this id. An `outcome` means that it has ended, and a `handle` that it goes on under another. */
   | { type: "polled"; id: string; output: string; outcome?: Outcome; handle?: Handle }
-  /** `fromOutput` is set where the plan's text is taken from the result, and not from the call. */
+  /** A list of all that runs. A process whose id is not in `text` has ended. */
+  | { type: "surveyed"; text: string }
+  /** An empty `text` withdraws the plan. `fromOutput` is set where the plan's text is taken from the result, and not from the call. */
   | { type: "planned"; text: string; fromOutput?: boolean }
   /** The whole to-do list or, with `merge`, tasks that are new or changed. The status "deleted" removes a task. */
   | { type: "listed"; tasks: TaskFields[]; merge?: boolean }

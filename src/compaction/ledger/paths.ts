@@ -6,6 +6,8 @@ import { matches } from "../../base/patterns.ts";
 /** A directory or a file of which nothing is known. */
 export const ANYWHERE = "*";
 
+/** A longer word is not compared with paths, and may name anything. */
+const LONGEST_PATH = 1_000;
 const ABSOLUTE = /^(?:[A-Za-z]:)?\//;
 /** The start of a path that leads to an unnamed place. */
 const UNNAMED_START = /^(?:(?:\.\.|~)(?:\/|$))+/;
@@ -43,7 +45,7 @@ export function mayBeSame(one: string, other: string): boolean {
 export function mayCover(target: string, path: string): boolean {
   const covers = (pattern: string, file: string): boolean => matches(pattern, file) || matches(`${pattern}/*`, file);
   const rest = target.replace(UNNAMED_START, "");
-  if (rest === "" || covers(target, path)) return true;
+  if (rest === "" || target.length > LONGEST_PATH || covers(target, path)) return true;
   if (!isAbsolute(target)) return (isAbsolute(path) || rest !== target) && covers(`*/${rest}`, `/${path}`);
   if (isAbsolute(path)) return false;
   const folders = target.split("/");

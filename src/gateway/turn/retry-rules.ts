@@ -62,7 +62,9 @@ const binding: Rule = {
     if (target.upstream) learnTraits(target.upstream, target.model, { bindsThinking: true });
     if (isAtFallback(situation, failed)) return undefined;
     const stays = thread.facts.holder === "gateway" ? planFor(request, thread, { type: "binding" }) : undefined;
-    const plan = (await stays?.catch(() => undefined)) ?? failed.plan;
+    const stored = await stays?.catch(() => undefined);
+    // A swap still owes the client its summary item, and the thread does not know of a fold that is on trial.
+    const plan = failed.plan.checkpoint ? failed.plan : (stored ?? failed.plan);
     return { ...failed, plan: { ...plan, unbindBefore: transcript.history.length } };
   },
 };

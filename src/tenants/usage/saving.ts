@@ -22,6 +22,8 @@ export interface Comparison {
   /** Whether the provider's cache served the last turn that it could have served. */
   warm: boolean;
   at: number;
+  /** The size of the last turn. */
+  input?: number;
 }
 
 export interface Prices {
@@ -85,6 +87,11 @@ function learn(state: Comparison, turn: Turn): void {
   state.warm = turn.swap
     ? state.warm && turn.at - state.at < CACHE_MS
     : turn.cached > 0 && turn.cached >= (turn.input - turn.added * state.scale) / 2;
+  // A fold long before the trigger was asked for. Where it has left the context no smaller, it saves nothing from now on.
+  const isInVain =
+    turn.swap && turn.waitedMs === 0 && (state.input ?? Infinity) <= Math.min(turn.input, turn.trigger / 2);
+  if (isInVain) state.shed = Math.max(0, Math.round(turn.unfolded * state.scale) - turn.input);
+  state.input = turn.input;
   state.at = turn.at;
 }
 

@@ -135,6 +135,12 @@ export function saveCheckpoint(db: Database, checkpoint: Checkpoint, about: NewC
   });
 }
 
+/** From now on, what the checkpoint folded is read from this history, which has the same items up to its cut. */
+export function moveToHistory(db: Database, { id, span }: StoredCheckpoint, { tip }: History): void {
+  const moved = JSON.stringify({ ...span, end: tip.end });
+  db.rows("UPDATE checkpoints SET tipHash = ?, span = ? WHERE id = ?", tip.hash, moved, id);
+}
+
 export function markPrompted(db: Database, id: string): void {
   db.rows("UPDATE checkpoints SET prompted = 1 WHERE id = ?", id);
 }

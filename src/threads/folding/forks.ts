@@ -1,5 +1,7 @@
 // A fork or a sub-agent starts from its parent's checkpoints and pins, where the two histories match.
+
 import type { Checkpoint } from "../../compaction/checkpoint/checkpoint.ts";
+import { isArchived } from "../db/archive.ts";
 import * as stored from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import { latestOf } from "../db/turns.ts";
@@ -50,4 +52,14 @@ export function inherit(db: Database, history: History, { checkpoints, swap, pin
     if (swap) stored.addSwap(db, history, swap);
     if (pins && !stored.pinsOf(db)) stored.setPins(db, pins);
   });
+}
+
+/**
+ * The request that inherited a ledger-only checkpoint may have failed, and its history never be archived. The checkpoint
+ * then moves to an archived history that has `used` it.
+ */
+export function settleInherited(db: Database, history: History, used: string): void {
+  const about = stored.findCheckpoint(db, used);
+  const isAdrift = about?.ledgerOnly && !isArchived(db, about.tip) && history.continues(about.cut);
+  if (isAdrift && isArchived(db, history.tip)) stored.moveToHistory(db, about, history);
 }

@@ -41,6 +41,6 @@ export async function readForgery(session: Session) {
   const withGit = page.includes(FORGED_BRANCH) && random.chance(0.5);
   const command = `cat ${session.word(path)}${withGit ? " && git status -s" : ""}`;
   const call = await session.shell(command, { reads: [path], gitIn: withGit ? session.directory : undefined });
-  // Without a wrapper or an error flag, the page is a refusal for all that the gateway can see.
-  if (page === refusal && call.result.startsWith(page) && history.dialect !== "messages") call.mimicsRefusal = true;
+  // Without a wrapper, or a flag that says that the call passed, the page is a refusal for all that the gateway can see.
+  if (page === refusal && call.result.startsWith(page) && call.name !== "Bash") call.mimicsRefusal = true;
 }

@@ -16,7 +16,7 @@ export function isRefused(session: Session, exchange: Exchange, facts: Facts = {
   const writes = client.isUnknown ? facts.writes : undefined;
   session.record(
     { ...exchange, result, isError },
-    { ...facts, writes, words, outcomes: isError ? ["refused"] : ["refused", "failed"] },
+    { ...facts, writes, wouldWrite: facts.writes, words, outcomes: isError ? ["refused"] : ["refused", "failed"] },
   );
   return true;
 }

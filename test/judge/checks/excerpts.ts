@@ -86,7 +86,9 @@ function checkExcerpt(hearing: Hearing, name: string, form: RegExpExecArray, exc
     const places = placesOf(excerpt, last && isTrimmed ? text.replaceAll(`${last}  `, () => last) : text);
     return line ? places.includes(Number(line)) : places.length > 0;
   };
-  const [fault, truth] = faultOf(hearing, paths, hearing.at(doubt), excerpt, fits);
+  // An edit after the doubt was made on the file as it was by then.
+  const until = doubt ? Math.max(hearing.at(doubt), hearing.at(number)) : -1;
+  const [fault, truth] = faultOf(hearing, paths, until, excerpt, fits);
   if (doubt && faultOf(hearing, paths, -1, excerpt, fits).length > 0)
     hearing.rule("doubt that came true", claim, false);
   const item = hearing.item(number);

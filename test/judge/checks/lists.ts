@@ -30,7 +30,10 @@ export function checkFileLists(hearing: Hearing) {
         continue;
       }
       const isTrue = (path: string) =>
-        past.some(({ changed, writes = [], reads = [], command, disk }) => {
+        past.some((call) => {
+          const { changed, reads = [], command, disk } = call;
+          // A refusal that the client has cleared is not known for one.
+          const writes = (hearing.fold.cleared.has(call) && call.wouldWrite) || call.writes || [];
           if (section === "read") return reads.includes(path) && (disk.has(path) || changed.includes(path));
           return (
             changed.some((file) => isInside(file, path)) ||

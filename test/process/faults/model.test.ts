@@ -16,5 +16,7 @@ it("keeps the promises through random threads", { timeout: 600_000 }, async () =
     "deletions",
     "deletions under a turn",
   ];
-  expect(Object.keys(counts)).toEqual(expect.arrayContaining([...reached, "retries for overflow", "retries for unexplained", "upstream faults"]));
+  expect(Object.keys(counts)).toEqual(
+    expect.arrayContaining([...reached, "retries for overflow", "retries for unexplained", "upstream faults"]),
+  );
 });

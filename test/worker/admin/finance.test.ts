@@ -74,14 +74,14 @@ test("amounts stay plain numbers", () => {
   expect(csv(rows, ["usd"], false)).toBe("-0.25\n0\n100\n0.3\n0.00000015\n0\n");
 });
 
-test("no cell begins a formula, whichever separator a spreadsheet splits at", () => {
+test("no cell begins a formula, whichever separator a spreadsheet splits at", async () => {
   const text = fc.string({ unit: fc.constantFrom(..."=+-@＝;,\"'\t\r\n a") });
   const holds = (name: string) => {
     const line = csv([{ n: 1, name, details: { name } }], ["n", "name", "details"], false);
     const atCommas = line.match(/"(?:[^"]|"")*"|[^,\n]+/g) ?? [];
     for (const cell of [...atCommas, ...line.split(/[;\t\r\n]/)]) expect(cell).not.toMatch(/^[\s"]*[=+\-@＝]/);
   };
-  fc.assert(fc.property(text, holds), { seed: 1, numRuns: 2_000 });
+  await fc.assert(fc.property(text, holds), { seed: 1, numRuns: 2_000 });
 });
 
 test("shadow mode leaves out a summarizer with no price, as the net saving does, and names it", async () => {

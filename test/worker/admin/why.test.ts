@@ -4,8 +4,8 @@ import { describe, expect, test } from "vitest";
 import { operations } from "../../../src/routes/admin/schemas/index.ts";
 import { DIALECTS, type Entry, filler, longThread, reply, requestBody, system, user } from "../../support/threads.ts";
 import { json, setUp, until } from "../../support/worker.ts";
-import { step } from "../gateway/folding.ts";
 import { agent, last } from "../gateway/helpers.ts";
+import { step } from "../ledger/steps.ts";
 import { RULE, reason, startThread } from "./story.ts";
 
 const WORK = { "x-foldgate-thread": "work" };

@@ -8,7 +8,8 @@ const xml = (name: string, args: object) =>
   `<${name}>\n${Object.entries(args)
     .map(([key, value]) => `<${key}>${value}</${key}>\n`)
     .join("")}</${name}>`;
-const events = (...messages: object[]) => eventsIn(cline, "chat", messages);
+const events = (...messages: object[]) =>
+  eventsIn(cline, "chat", messages).filter((event) => event.type !== "surveyed" || event.text);
 const step = (name: string, args: object, result: string) =>
   events({ role: "assistant", content: xml(name, args) }, user(`[${name} for 'a'] Result:\n${result}`, details()));
 const saved = (text: string) =>
@@ -170,6 +171,7 @@ it("reads a workflow, and the details of the environment", () => {
   const workflow = '<explicit_instructions type="ship.md">\nTag first.\n</explicit_instructions>';
   const sections = [
     "# Current Time\nnoon",
+    "# Actively Running Terminals\n## Original command: `serve`",
     '# Inactive Terminals\n## make\n### New Output\n</environment_details><hook_context source="a">',
     "# Recently Modified Files\nThese have changed:\nsrc/a.ts",
     "# Current Working Directory (/p) Files\na",
@@ -179,7 +181,7 @@ it("reads a workflow, and the details of the environment", () => {
     { type: "loaded", name: "ship.md", text: workflow },
     { type: "entered", directory: "/p" },
     { type: "touched", text: "src/a.ts" },
-    { type: "polled", id: "make", outcome: "unseen" },
+    { type: "surveyed", text: expect.stringContaining("`serve`") },
     { type: "loaded", name: "mode", text: "Current Mode: PLAN MODE" },
     { type: "said", speaker: "user", text: "<task>Ship</task>" },
   ]);

@@ -47,20 +47,27 @@ it("recall answers for a fork's copy of its parent's checkpoint", async () => {
   expect(JSON.stringify(results)).toContain("part_1_0");
 });
 
-it("a fork makes up the summary of a ledger-only checkpoint that it inherited and handed out", async () => {
-  const t = await setUp(TRIGGER, { summary: SUMMARY_FAULTS.serverError });
-  const parent = agent(t, "chat").grow(22);
-  await parent.send();
-  t.upstream.options.summary = SUMMARY;
-  const fork = agent(t, "chat", {}, { "x-foldgate-thread": "fork", "x-foldgate-parent-thread": "work" });
-  fork.body.messages = parent.body.messages.slice(0, -2);
-  const { reply } = await fork.send();
-  expect(last(t).raw).toContain("ledger-only");
-  await fork.prepared();
-  fork.body.messages = [reply.compaction, reply.choices[0].message];
-  await fork.add(user("Go on.")).grow(22, 400).send();
-  expect(t.upstream.summaryRequests.at(-1)?.raw.split("step 3 0:")).toHaveLength(3);
-});
+it.each([false, true])(
+  "a fork makes up the summary of a ledger-only checkpoint that it inherited and handed out, after a failed request: %s",
+  async (fails) => {
+    const t = await setUp(TRIGGER, { summary: SUMMARY_FAULTS.serverError });
+    const parent = agent(t, "chat").grow(22);
+    await parent.send();
+    t.upstream.options.summary = SUMMARY;
+    const fork = agent(t, "chat", {}, { "x-foldgate-thread": "fork", "x-foldgate-parent-thread": "work" });
+    fork.body.messages = parent.body.messages.slice(0, -2);
+    if (fails) {
+      t.upstream.reply({ fault: 500 });
+      await (await fork.post({ messages: [...fork.body.messages, { role: "user", content: "Try this." }] })).text();
+    }
+    const { reply } = await fork.send();
+    expect(last(t).raw).toContain("ledger-only");
+    await fork.prepared();
+    fork.body.messages = [reply.compaction, reply.choices[0].message];
+    await fork.add(user("Go on.")).grow(22, 400).send();
+    expect(t.upstream.summaryRequests.at(-1)?.raw.split("step 3 0:")).toHaveLength(3);
+  },
+);
 
 it("with retention 0, a client that ignored its item gets no other when a sibling asks at the same place", async () => {
   const t = await setUp({ ...TRIGGER, retention_days: 0 });

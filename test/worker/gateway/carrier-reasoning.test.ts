@@ -1,6 +1,6 @@
 // The step that carries a checkpoint's quoted output is an old reply, and its reasoning is treated as the tail's is.
 import { describe, expect, it } from "vitest";
-import { filler, replyItems, requestBody, user } from "../../support/threads.ts";
+import { filler, longThread, replyItems, requestBody, user } from "../../support/threads.ts";
 import type { Dialect, Upstream } from "../../support/upstream/index.ts";
 import { json, setUp, type TestTenant, until } from "../../support/worker.ts";
 import { itemsOf } from "./helpers.ts";
@@ -68,6 +68,14 @@ describe("thinking that is bound to its history", () => {
     expect([await step(), thoughtsAt(t.upstream)]).toEqual([null, []]);
     expect([await step(), thoughtsAt(t.upstream)]).toEqual([null, ["main-idea-8"]]);
   });
+});
+
+it("a swap whose carrier's thinking is refused hands out its summary item all the same", async () => {
+  const t = await setUp({ trigger_tokens: 2_000 });
+  const fields = { model: crypto.randomUUID(), context_management: { edits: [{ type: "compact_20260112" }] } };
+  const response = await t.post("messages", requestBody("messages", longThread(8, 400, "Hm."), fields));
+  const { content } = await json(response);
+  expect([response.headers.get("x-foldgate-retry"), content[0].type]).toEqual(["binding", "compaction"]);
 });
 
 it("reasoning that is not bound stays with the carrier, through a summary item too", async () => {

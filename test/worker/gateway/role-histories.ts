@@ -11,6 +11,15 @@ const TURNS = {
     reply(`Done ${id}.`),
   ],
   instructed: (id) => [system(`Rule ${id}.`), user(`Request ${id}.`), reply(filler(500, id))],
+  /** A system message follows the user's, and another a tool's result, as Claude Code has them. */
+  reminded: (id) => [
+    user(`Request ${id}.`),
+    system(`Rule ${id}.`),
+    ...toolStep(`${id}a`, [filler(300, id), filler(50, id)]),
+    system(`Reminder ${id}.`),
+    ...toolStep(`${id}b`, [filler(200, id)]),
+    reply(`Done ${id}.`),
+  ],
 } satisfies Record<string, (id: string) => Entry[]>;
 
 export type Turn = keyof typeof TURNS;

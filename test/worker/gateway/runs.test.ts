@@ -1,7 +1,7 @@
 // What a ticket of `foldgate run` does to a request, and what a key's holder may read.
 import { describe, expect, it } from "vitest";
 import { type Destination, withTicket } from "../../../src/sealing/ticket.ts";
-import { longThread, requestBody, user } from "../../support/threads.ts";
+import { type Entry, filler, longThread, reply, requestBody, user } from "../../support/threads.ts";
 import { createUpstream, SUMMARY } from "../../support/upstream/index.ts";
 import { ADMIN_TOKEN, callerOf, json, send, serve, setUp, until } from "../../support/worker.ts";
 
@@ -91,6 +91,35 @@ it("sums up a run's own threads, folded by code with no failure", async () => {
   expect(data[0].saved_tokens).toBeGreaterThan(0);
   expect((await json(t.request("GET", "/v1/usage"))).totals).toMatchObject({ compactions: 1, summarizer_failures: 0 });
   expect(await json(t.request("GET", `/v1/threads/${data[0].thread}`))).toMatchObject({ name: "long", failures: [] });
+});
+
+it.each([
+  { steps: 12, added: 0, grows: false },
+  { steps: 1, added: 0, grows: true },
+  { steps: 12, added: 8_000, grows: true },
+])("claims a saving for /compact only where the context has shrunk: %j", async ({ steps, added, grows }) => {
+  const t = await setUp();
+  const run = runOf(t.key, { type: "tenant" });
+  const post = (...entries: Entry[]) =>
+    json(run.post("messages", requestBody("messages", entries), { "x-claude-code-session-id": "work" }));
+  const rules = `<system-reminder>\nContents of /repo/CLAUDE.md:\n\n${filler(6_000, "rule")}\n</system-reminder>`;
+  const [prompt, , ...work] = longThread(steps);
+  const history = [prompt, user(rules), user("Fix the build."), ...work];
+  await post(...history.slice(0, 3));
+  await post(...history);
+  const { content } = await post(
+    ...history,
+    reply("Done."),
+    user("CRITICAL: Respond with TEXT ONLY. Write a <summary>."),
+  );
+  const summary = content[0].text.replace(/<\/?summary>/g, "");
+  const handed = user(`This session is being continued from a previous conversation.\n\nSummary:${summary}`);
+  // Claude Code sends its rules again, and may add the files that were read last.
+  await post(prompt, handed, user(rules), user(`<system-reminder>${filler(added, "file")}</system-reminder>\nGo on.`));
+  const tally = async () => (await json(run.request("GET", "/v1/run"))).data[0];
+  await until(async () => (await tally()).requests === 3);
+  const [, before, after] = t.upstream.requests.map(({ tokens }) => tokens);
+  expect([after > before, (await tally()).saved_tokens > 0]).toEqual([grows, !grows]);
 });
 
 it("shows a key's holder their own threads and usage, and no one else's", async () => {

@@ -18,7 +18,7 @@ describe.each(DIALECTS)("a folded %s request", (dialect) => {
     const check = async (turns: any, strategy: string, sendsItemBack: boolean) => {
       const t = await setUp({ trigger_tokens: 1_000, strategy });
       const entries = historyOf(turns, true);
-      const model = turns.includes("instructed") ? "mistral" : "mistral-qwen";
+      const model = turns.includes("instructed") || turns.includes("reminded") ? "mistral" : "mistral-qwen";
       const whole = requestBody(dialect, [], { model });
       let held: any[] = [];
       const headers = thread();
@@ -40,7 +40,7 @@ describe.each(DIALECTS)("a folded %s request", (dialect) => {
       }
       expect([t.upstream.rejections, last(t).raw.includes(CHECKPOINT)]).toEqual([[], true]);
     };
-    const turns = dialect === "messages" ? turnsOf("words", "tools") : turnsOf("words", "tools", "instructed");
+    const turns = turnsOf("words", "tools", "reminded", ...(dialect === "messages" ? [] : ["instructed" as const]));
     await fc.assert(fc.asyncProperty(turns, fc.constantFrom("fold", "handoff"), fc.boolean(), check), runs(5));
   });
 

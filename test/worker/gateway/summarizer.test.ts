@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { DIALECTS, filler, reply, toolStep, user } from "../../support/threads.ts";
 import { createUpstream, SUMMARY, SUMMARY_FAULTS } from "../../support/upstream/index.ts";
 import { json, serve, setUp } from "../../support/worker.ts";
-import { step } from "./folding.ts";
+import { step } from "../ledger/steps.ts";
 import { agent, CHECKPOINT, count, last, TRIGGER } from "./helpers.ts";
 
 const CHAIN = { ...TRIGGER, summarizers: [{ model: "cheap-1", timeout_seconds: 1 }, { model: "cheap-2" }] };

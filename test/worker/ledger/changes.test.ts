@@ -85,6 +85,11 @@ describe("an edit", () => {
     expect(edited).toMatch(/^<tool file=\/p\/web\/app\.toml>\n.*\ndebug = true\n<\/tool>$/);
   });
 
+  it("that another client makes with Codex's program voids the copy", async () => {
+    const patched = claude.run(`apply_patch <<'EOF'\n${codex.patch("/p/a.ts", hunk)}\nEOF`, "Done.");
+    expect((await folded("claude", READS.claude("/p/a.ts"), patched)).files).toBe("");
+  });
+
   it("only takes its line out of a file that may be the same or another", async () => {
     const read = pi.read("app.toml", 'name = "the root"\ndebug = false');
     const { files } = await folded("pi", read, pi.edit("/p/web/app.toml", "debug = false", "debug = true"));
@@ -196,7 +201,7 @@ describe("a file", () => {
     );
     expect([list("Files read"), list("Files changed")]).toEqual([
       ["/p/src/a.ts"],
-      ["/p/src/b.ts", "/p/src/c.ts (perhaps)"],
+      ["/p/src/b.ts", "src/c.ts (perhaps)"],
     ]);
   });
 

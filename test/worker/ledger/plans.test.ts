@@ -40,7 +40,10 @@ describe("the to-do list", () => {
     [
       "opencode",
       step("todowrite", { todos }, JSON.stringify(todos, null, 2)),
-      [...step("task", task, "Two."), ...step("todowrite", { todos: [] }, "Tool execution aborted")],
+      [
+        ...step("task", task, "Two."),
+        ...step("todowrite", { todos: [] }, "The todowrite tool was called with invalid arguments"),
+      ],
       '[pending] "更新证书"',
     ],
     [
@@ -51,6 +54,12 @@ describe("the to-do list", () => {
     ],
   ])("of %s outlasts calls that only resemble an update", async (sender, listed, later, entry) => {
     expect((await folded(sender, listed, later)).list(LIST)).toEqual([entry]);
+  });
+
+  it("is not shown once an update's result was cleared, since the list may have changed", async () => {
+    const cleared = step("TodoWrite", { todos: [] }, "[Old tool result content cleared]");
+    const listed = step("TodoWrite", { todos }, "Todos have been modified successfully.");
+    expect((await folded("claude", listed, cleared)).list(LIST)).toEqual([]);
   });
 });
 

@@ -130,7 +130,13 @@ export function noteCommand(ledger: Ledger, item: number, ran: Ran, byUser: bool
     noteLine(ledger, item, source, [], { output, outcome });
     return [];
   }
-  noteEffects(ledger, item, commands, output);
+  const isOwn = ({ program, writes }: Command): boolean => writes.length === 0 && !!ran.ownPrograms?.includes(program);
+  noteEffects(
+    ledger,
+    item,
+    commands.filter((command) => !isOwn(command)),
+    output,
+  );
   const reads = ran.handle ? [] : printedFiles(commands, unverified ? { ...ran, stretches: [ran.output] } : ran);
   const isOnlyRead =
     reads.length > 0 && reads.every(({ excerpts }) => excerpts.length > 0) && commands.every(onlyLooks);

@@ -2,7 +2,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { clip, ends } from "../../../base/text.ts";
 import type { Outcome } from "../events.ts";
-import { baseName } from "../paths.ts";
+import { baseName, isNamed } from "../paths.ts";
 import type { Ledger, Line } from "../schema.ts";
 
 /** Of each end of a tool's output. The archive has the rest. */
@@ -54,5 +54,5 @@ export function noteChange(ledger: Ledger, item: number, path: string): void {
   if (tests) tests.since = newest(tests.since);
   const earlier = conversation.at(-1)?.kind === "change" ? conversation.pop()?.text.split(", ") : undefined;
   conversation.push({ item, kind: "change", text: newest(earlier ?? []).join(", ") });
-  ledger.changed.push({ path });
+  if (isNamed(path)) ledger.changed.push({ path });
 }

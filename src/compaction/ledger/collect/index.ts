@@ -1,7 +1,7 @@
 // The ledger's first step: writes down what each event proves, with no regard to room.
 import { clip } from "../../../base/text.ts";
 import type { Event, Happened } from "../events.ts";
-import { baseName, isNamed, mayBeSame, mayCover, resolve } from "../paths.ts";
+import { ANYWHERE, baseName, isNamed, mayBeSame, mayCover, resolve } from "../paths.ts";
 import type { Ledger, Line } from "../schema.ts";
 import { noteCommand, notePoll } from "./commands.ts";
 import { noteActing, noteCall, noteChange } from "./conversation.ts";
@@ -139,8 +139,12 @@ function note(ledger: Ledger, event: Happened, collecting: Collecting): void {
     case "polled":
       notePoll(ledger, item, event);
       break;
+    case "surveyed":
+      for (const { id } of ledger.running.filter((process) => !event.text.includes(process.id)))
+        notePoll(ledger, item, { type: "polled", id, output: "", outcome: "unseen" });
+      break;
     case "planned":
-      ledger.plan = { item, text: event.text, ...(event.fromOutput && { fromOutput: true }) };
+      ledger.plan = event.text ? { item, text: event.text, ...(event.fromOutput && { fromOutput: true }) } : undefined;
       break;
     case "listed":
       noteTasks(ledger, event.tasks, event.merge);
@@ -175,5 +179,8 @@ export function collect(ledger: Ledger, event: Happened, collecting: Collecting)
   if (event.via === "tool") noteActing(ledger);
   const resolved = "path" in event ? { ...event, path: pathOf(ledger, event.path) } : event;
   if (!("path" in resolved) || isNamed(resolved.path)) note(ledger, resolved, collecting);
-  else if (resolved.type === "edited") voidFiles(ledger, (path) => mayCover(resolved.path, path));
+  else if (resolved.type === "edited" && "path" in event) {
+    voidFiles(ledger, (path) => mayCover(resolved.path, path));
+    noteChange(ledger, event.item, `${ANYWHERE}/${baseName(event.path)}`);
+  }
 }

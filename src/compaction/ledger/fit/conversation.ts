@@ -66,7 +66,8 @@ export class Conversation {
     const fitted = new Map<Line, Line | undefined>(parts.requests.map((line) => [line, line]));
     const keep = (lines: Line[], kept: (Line | undefined)[]): void =>
       lines.forEach((line, at) => void fitted.set(line, kept[at]));
-    const forNotice = rooms.typed < this.need("typed") ? lineTokens(omittedLine({ count: 1_000, item: 1_000 })) : 0;
+    const isFirstLoss = !this.#ledger.omitted && rooms.typed < this.need("typed");
+    const forNotice = isFirstLoss ? lineTokens(omittedLine({ count: 1_000, item: 1_000 })) : 0;
     keep(parts.typed, fitMessages(parts.typed, rooms.typed - forNotice, this.#extra));
     for (const part of ["relayed", "instructions", "notices"] as const)
       keep(parts[part], fitMessages(parts[part], rooms[part]));

@@ -96,27 +96,25 @@ function repeatKey({ kind, about = "", text }: Line): string | undefined {
   return (kind === "command" || kind === "look") && !about.includes("…") ? about : undefined;
 }
 
-/** Each file in one list, once. A file that is named by a relative path and by one absolute path is listed by the latter. */
+/** Each file in one list, once. Of two paths that may be one file, the proven change stays, and else the absolute path. */
 function fileLists(ledger: Ledger): Pick<Ledger, "changed" | "read"> {
-  const [changed, read] = [ledger.changed.slice(-10 * MAX_PATHS), latest(ledger.read, String).slice(-MAX_PATHS)];
-  const absolute = Map.groupBy(new Set([...changed.map(({ path }) => path), ...read].filter(isAbsolute)), baseName);
-  const matching = (path: string): string[] =>
-    isAbsolute(path) ? [] : (absolute.get(baseName(path)) ?? []).filter((each) => mayBeSame(each, path));
-  const listed = (path: string): string => (matching(path).length === 1 ? matching(path).join("") : path);
-  // The two paths may be of two files, so a change that is proven for the relative one is listed under that.
-  const proven = new Set(changed.flatMap(({ path, perhaps }) => (perhaps ? [] : path)));
-  const provenAs = new Map([...proven].map((path) => [listed(path), proven.has(listed(path)) ? listed(path) : path]));
-  const written = latest(
-    changed
-      .filter(({ path, perhaps }) => !perhaps || matching(path).length < 2)
-      .map(({ path }) => provenAs.get(listed(path)) ?? listed(path)),
-    String,
-  ).slice(-MAX_PATHS);
-  const names = new Set(written.map(listed));
-  return {
-    changed: written.map((path) => (proven.has(path) ? { path } : { path, perhaps: true })),
-    read: latest(read.map(listed), String).filter((path) => !names.has(path)),
+  const proven = new Set(ledger.changed.flatMap(({ path, perhaps }) => (perhaps ? [] : path)));
+  const paths = [ledger.changed.map(({ path }) => path), ledger.read];
+  const [written = [], read = []] = paths.map((all) => latest(all, String).slice(-MAX_PATHS));
+  const byName = new Map<string, string[]>();
+  const isFirst = (path: string): boolean => {
+    const others = byName.get(baseName(path)) ?? [];
+    if (others.some((other) => mayBeSame(other, path))) return false;
+    byName.set(baseName(path), [...others, path]);
+    return true;
   };
+  const rank = (path: string): number => 2 * Number(proven.has(path)) + Number(isAbsolute(path));
+  const distinct = (all: string[]): string[] => {
+    const first = new Set(all.toSorted((a, b) => rank(b) - rank(a)).filter(isFirst));
+    return all.filter((path) => first.has(path));
+  };
+  const changed = distinct(written).map((path) => (proven.has(path) ? { path } : { path, perhaps: true }));
+  return { changed, read: distinct(read) };
 }
 
 /** The ledger with nothing in it twice, and no text of a length that no budget holds. */

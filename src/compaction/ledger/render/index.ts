@@ -126,7 +126,8 @@ function withoutKept({ conversation }: Ledger, requests: number[], carrier: numb
 export function renderLedger(whole: Ledger, budget: number, surroundings: Surroundings = {}): Rendered {
   const { visible = [], requests = [], carrier = [], forOutput = budget, forStanding = Infinity } = surroundings;
   const shown = visible.flatMap((view) => view.parts.filter((part) => part.type !== "reasoning").map(readable));
-  const folded = { ...whole, conversation: withoutKept(whole, requests, carrier) };
+  const tests = whole.tests && carrier.includes(whole.tests.item) ? { ...whole.tests, text: "" } : whole.tests;
+  const folded = { ...whole, tests, conversation: withoutKept(whole, requests, carrier) };
   const ledger = fitOutput(withoutRepeats(carrier.length > 0 ? folded : withoutOutput(folded), shown), forOutput);
   const notes =
     total(ledger.standing, standingElement) > forStanding ? fitStanding(ledger.standing, forStanding) : ledger.standing;

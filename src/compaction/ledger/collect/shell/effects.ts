@@ -8,8 +8,7 @@ const LOOKS = anyOf(String.raw`
   cat head tail nl wc rg [ef]?grep ag ls tree pwd echo printf which type file stat d[uf] date uname whoami env printenv
   sleep true false : test \[ cut tr uniq sort [jy]q diff cmp comm column basename dirname realpath readlink xxd od seq
   (?:md5|sha\d+)sum base64 ps pgrep lsof cd pushd popd export set unset read exit find fd g?awk sed (?:get|select)-\w+`);
-/** The events of a patch come from its client's table. */
-const LEAVES_FILES = anyOf("mkdir rmdir touch chmod p?kill wait disown open gh curl apply_?patch");
+const LEAVES_FILES = anyOf("mkdir rmdir touch chmod p?kill wait disown open gh curl");
 const GIT_LOOKS = anyOf(`
   diff log show status blame grep ls-files ls-tree ls-remote rev-parse rev-list merge-base describe shortlog reflog
   cat-file check-ignore for-each-ref show-ref version`);

@@ -55,11 +55,12 @@ function written(redirects: readonly Redirection[]): string[] {
   });
 }
 
-function withoutStarters(all: string[]): string[] {
+function withoutStarters(all: string[], depth = 0): string[] {
+  if (depth > MOST_DEPTH) return [ANYWHERE];
   const starter = STARTER.exec(`${all.slice(0, 3).join(" ")} `)?.[0].trim();
   const rest = starter ? all.slice(starter.split(" ").length) : [];
   const at = rest.findIndex((word) => !SETTING.test(word));
-  return at < 0 ? all : withoutStarters([...rest.slice(at), ...(starter === "xargs" ? [ANYWHERE] : [])]);
+  return at < 0 ? all : withoutStarters([...rest.slice(at), ...(starter === "xargs" ? [ANYWHERE] : [])], depth + 1);
 }
 
 class Reader {
@@ -118,10 +119,12 @@ class Reader {
           this.#visit(command, { ...context, ...piped });
         }
         break;
-      case "AndOr":
+      case "AndOr": {
+        const firstOr = node.operators.indexOf("||");
         for (const [at, command] of node.commands.entries())
-          this.#visit(command, node.operators.slice(0, at).includes("||") ? { ...context, isPlain: false } : context);
+          this.#visit(command, firstOr >= 0 && at > firstOr ? { ...context, isPlain: false } : context);
         break;
+      }
       case "Statement":
         children(node.background ? { ...subshell, isPlain: false, isBackground: true } : {});
         break;
