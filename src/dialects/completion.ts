@@ -10,7 +10,7 @@ export interface Prompt {
   maxTokens: number;
 }
 
-export interface Piece {
+export interface Delta {
   text: string;
   /** Set by the event that says why the reply ended. */
   finished?: boolean;
@@ -21,7 +21,7 @@ export interface Piece {
 export interface Completion {
   request(model: string, prompt: Prompt): Json;
   /** Reads an event, or a whole reply. */
-  read(event: Json): Piece;
+  read(event: Json): Delta;
 }
 
 function messagesImage(url: string): Json {

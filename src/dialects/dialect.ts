@@ -32,7 +32,7 @@ export interface Dialect {
   keepsState?: boolean;
   counting?: Counting;
   /** What the request's fields say about compaction. */
-  wishes(field: (name: string) => unknown): Wishes;
+  compactionParams(field: (name: string) => unknown): CompactionParams;
   usage(usage: Json): Usage;
   error(refusal: Refusal): Json;
   /** Whether the reply carries the summary item at a swap that the client did not ask for. */
@@ -85,14 +85,14 @@ export interface Asked {
   focus?: string;
 }
 
-export interface Wishes {
+export interface CompactionParams {
   /** The client compacts by threshold, and takes the summary item at a swap. */
   threshold?: { tokens?: number; pause?: boolean };
   /** The client wants a summary item now, and no reply. */
   now?: boolean;
   /** Replaces the summary prompt. */
   instructions?: string;
-  /** Changes that take the wishes out of the upstream request. `undefined` removes a field. */
+  /** Changes that take these parameters out of the upstream request. `undefined` removes a field. */
   changes: Json;
 }
 

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { check, type Refusal } from "../base/errors.ts";
 import { asString, type Json } from "../base/json.ts";
 import { TOKEN_PREFIX } from "../sealing/item-token.ts";
-import type { Packed, SummaryItem, Wishes } from "./dialect.ts";
+import type { CompactionParams, Packed, SummaryItem } from "./dialect.ts";
 
 const contextManagement = z.array(z.looseObject({ type: z.string(), compact_threshold: z.int().min(1_000).nullish() }));
 
@@ -24,7 +24,7 @@ export function unpackCompaction(item: Json): Packed | undefined {
   return ours ? { token, trusted: true } : undefined;
 }
 
-export function openaiWishes(field: (name: string) => unknown): Wishes {
+export function openaiCompactionParams(field: (name: string) => unknown): CompactionParams {
   const value = field("context_management");
   if (value === undefined || value === null) return { changes: {} };
   const entries = check(contextManagement, value, ["context_management"]);

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { isRefusal, Refusal } from "../base/errors.ts";
 import { explainBlock } from "./blocked.ts";
-import { ACCOUNT, type Call, requestHeaders } from "./headers.ts";
+import { ACCOUNT, requestHeaders, type UpstreamCall } from "./headers.ts";
 import { traitsOf } from "./index.ts";
 import type { Upstream } from "./upstream.ts";
 
@@ -18,7 +18,7 @@ function withoutEchoes({ headers = {} }: Upstream, response: Response): Response
   return copy;
 }
 
-export async function callUpstream(upstream: Upstream, call: Call): Promise<Response> {
+export async function callUpstream(upstream: Upstream, call: UpstreamCall): Promise<Response> {
   const { body } = call;
   // The runtime ignores a request's own signal on the calls that it makes, but not one that follows it.
   const signal = call.signal && AbortSignal.any([call.signal]);

@@ -3,7 +3,7 @@ import { matches } from "../base/patterns.ts";
 import type { Fallback, Policy } from "../policy/schema.ts";
 import { credentialsIn } from "./headers.ts";
 import { providerOf, traitsOf } from "./index.ts";
-import { type Route, unchosen } from "./route.ts";
+import { type Route, withSafeCredential } from "./route.ts";
 import { type Upstream, withOwnKey } from "./upstream.ts";
 
 export function fallbacksOf(policy: Policy, model: string): Fallback[] {
@@ -16,7 +16,7 @@ export function timeoutOf(policy: Policy, model: string): number | undefined {
 
 /** A credential that was meant for `first` goes nowhere else. Undefined when `other` has no key of its own to use then. */
 function standIn(upstreams: Upstream[], headers: Headers, first: Upstream, other: Upstream): Upstream | undefined {
-  if (!first.pass_credential) return unchosen(upstreams, headers, other);
+  if (!first.pass_credential) return withSafeCredential(upstreams, headers, other);
   return other.url === first.url ? other : withOwnKey(other);
 }
 

@@ -15,7 +15,7 @@ const CREDENTIALS = ["authorization", "x-api-key", "api-key", ...PROVIDERS.flatM
 export const ACCOUNT = new Set([...CREDENTIALS, ...PROVIDERS.flatMap(({ accountHeaders }) => accountHeaders ?? [])]);
 const FOLDGATE_KEY = /\bfg_[a-z0-9-]+_[\w-]{16}/;
 
-export interface Call {
+export interface UpstreamCall {
   /** Under the base URL, with any query. */
   path: string;
   body?: Uint8Array | string;
@@ -32,7 +32,7 @@ export function headerFault(name: string, value: string): string | undefined {
   return FOLDGATE_KEY.test(value) ? "must not hold a Foldgate key" : undefined;
 }
 
-export function requestHeaders(upstream: Upstream, call: Call): Record<string, string> {
+export function requestHeaders(upstream: Upstream, call: UpstreamCall): Record<string, string> {
   const passes = upstream.pass_credential && call.headers;
   const traits = traitsOf(upstream);
   const headers: Record<string, string> = { ...traits.headers };

@@ -12,7 +12,7 @@ export interface Route {
  * An upstream that the caller did not choose by its model. It gets their credential only if no other could be meant,
  * and else is called with its own key. Undefined when it has none.
  */
-export function unchosen(upstreams: Upstream[], headers: Headers, upstream: Upstream): Upstream | undefined {
+export function withSafeCredential(upstreams: Upstream[], headers: Headers, upstream: Upstream): Upstream | undefined {
   const credentials = credentialsIn(headers);
   const passing = upstreams.filter(({ pass_credential }) => pass_credential);
   const meantFor = (credential: string): Upstream[] => {
@@ -30,6 +30,6 @@ export function routeFor(upstreams: Upstream[], headers: Headers, model: string,
   const asked = { model, upstream: upstreamFor(upstreams, model) };
   if (!auxiliary) return asked;
   const serving = upstreamFor(upstreams, auxiliary);
-  const upstream = serving && serving !== asked.upstream ? unchosen(upstreams, headers, serving) : serving;
+  const upstream = serving && serving !== asked.upstream ? withSafeCredential(upstreams, headers, serving) : serving;
   return serving && !upstream ? asked : { model: auxiliary, upstream };
 }

@@ -13,7 +13,7 @@ const FULL_SHARE = 0.95;
 /** A prompt cache is kept in blocks, so it misses more than what is new. */
 const CACHE_SLACK = 512;
 
-export interface Reading {
+export interface InputReport {
   thread: string;
   /** The input that the upstream reported, and our estimate of it. */
   reported: number;
@@ -25,13 +25,13 @@ export interface Reading {
 /** The most input that each model has reported. */
 const mostRead = new LRUCache<string, number>({ max: 1_000 });
 /** Each thread's last reading, and what was reported when its count last failed to grow. */
-const readings = new LRUCache<string, Reading & { low?: number }>({ max: 10_000 });
+const readings = new LRUCache<string, InputReport & { low?: number }>({ max: 10_000 });
 
 /**
  * How much of a request the reported input stands for. Where the upstream `dropped` the rest, its window is learned.
  * A low count alone does not show that: servers leave out old reasoning or cached tokens, and count in their own ways.
  */
-export function noteInput(upstream: Upstream, model: string, reading: Reading): "whole" | "part" | "dropped" {
+export function noteInput(upstream: Upstream, model: string, reading: InputReport): "whole" | "part" | "dropped" {
   if (providerOf(upstream)?.preset) return "whole";
   const { thread, reported, sent, text } = reading;
   const key = modelKey(upstream, model);

@@ -8,12 +8,12 @@ const EXCERPT_BYTES = 4_000;
 /** Lines are added in steps of at least this many characters: more after a match than before it. */
 const [STEP_BEFORE, STEP_AFTER] = [100, 200];
 
-export type Span = [from: number, to: number];
+export type TextRange = [from: number, to: number];
 
-export interface Excerpt {
+export interface Snippet {
   text: string;
   /** The matching lines, the best first. */
-  spans: Span[];
+  spans: TextRange[];
   /** Lines that are shown under it. */
   copies: string[];
 }
@@ -27,7 +27,7 @@ export function lineStart(text: string, at: number): number {
   return at <= 0 ? 0 : text.lastIndexOf("\n", at - 1) + 1;
 }
 
-function render({ text, spans, copies }: Excerpt): string {
+function render({ text, spans, copies }: Snippet): string {
   let [shown, at] = ["", 0];
   for (const [from, to] of spans.toSorted(([a], [b]) => a - b)) {
     if (to <= at) continue;
@@ -37,16 +37,16 @@ function render({ text, spans, copies }: Excerpt): string {
   return [at < text.trimEnd().length ? `${shown}\n…` : shown, ...copies].join("\n");
 }
 
-function bytesOf(excerpt: Excerpt): number {
+function bytesOf(excerpt: Snippet): number {
   return Buffer.byteLength(JSON.stringify(render(excerpt)));
 }
 
 /** The excerpt with more lines on one side of its best match, if they fit in `room` bytes. */
-function widened(excerpt: Excerpt, side: "before" | "after", room: number): Excerpt | undefined {
+function widened(excerpt: Snippet, side: "before" | "after", room: number): Snippet | undefined {
   const { text, spans } = excerpt;
   const [[from, to] = [0, 0], ...others] = spans;
   if (side === "after" ? to === text.length : from === 0) return undefined;
-  const reach = (step: number): Span =>
+  const reach = (step: number): TextRange =>
     side === "after" ? [from, lineEnd(text, to + step)] : [lineStart(text, from - step), to];
   return [reach(side === "after" ? STEP_AFTER : STEP_BEFORE), reach(1)]
     .filter(([start, end]) => end - start <= room)
@@ -55,7 +55,7 @@ function widened(excerpt: Excerpt, side: "before" | "after", room: number): Exce
 }
 
 /** The text of each, with as much context as they have room for together. A better result gets more of it. */
-export function showExcerpts(ranked: Excerpt[]): string[] {
+export function showExcerpts(ranked: Snippet[]): string[] {
   const all = ranked.map((excerpt, rank) => ({ excerpt, bytes: bytesOf(excerpt), weight: rank + 3 }));
   let left = all.reduce((rest, { bytes }) => rest - bytes, ALL_BYTES);
   for (let growing = all; growing.length > 0; ) {

@@ -1,5 +1,5 @@
 import type { Passage } from "../compaction/passages.ts";
-import { type Excerpt, lineEnd, lineStart, type Span, showExcerpts } from "./excerpt.ts";
+import { lineEnd, lineStart, type Snippet, showExcerpts, type TextRange } from "./excerpt.ts";
 import { termsOf } from "./terms.ts";
 
 /** The best lines of one passage, whole and with the lines around them. */
@@ -22,7 +22,7 @@ interface Line {
 }
 
 /** Its copies are the best line as other passages show it, at another line number or in another file. */
-interface Result extends Excerpt {
+interface Result extends Snippet {
   best: Line;
   size: number;
 }
@@ -38,7 +38,7 @@ const RESULT_CHARS = 2_000;
 const LETTER = /[\p{L}\p{N}_]/u;
 
 /** The least context, which a result has however many others there are. */
-function withContext({ passage: { text }, from, to }: Line): Span {
+function withContext({ passage: { text }, from, to }: Line): TextRange {
   let [start, end] = [from, to];
   for (let step = 0; step < CONTEXT_LINES; step++) {
     const [before, after] = [lineStart(text, start - 1), lineEnd(text, end + 1)];

@@ -1,8 +1,10 @@
 // The Worker's way to the handles in object.ts. Opening a handle and calling it are one round trip.
+
 import { Refusal } from "../base/errors.ts";
 import type { Caller } from "../tenants/types.ts";
-import { type Access, accessTo, callThread, indexOf, type ThreadStub } from "../threads/access.ts";
+import { type Access, accessTo, callThread, type ThreadStub } from "../threads/access.ts";
 import { ownKeyIn, threadKey } from "../threads/ids.ts";
+import { OwnerIndex } from "../threads/owner-index.ts";
 import type { Conversation } from "./conversation.ts";
 import type { ItemIndex } from "./item-index.ts";
 import type { Responses } from "./responses.ts";
@@ -43,6 +45,6 @@ export async function withConversation<T>(caller: Caller, id: string, use: Use<C
 }
 
 export function withItemIndex<T>(caller: Caller, use: Use<ItemIndex, T>): Promise<T> {
-  const index = indexOf(accessTo(caller.tenant, threadKey(caller, ""), caller.owner));
+  const index = new OwnerIndex(accessTo(caller.tenant, threadKey(caller, ""), caller.owner)).access;
   return call(index, (thread) => thread.openItemIndex(index), use);
 }

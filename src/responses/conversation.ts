@@ -9,7 +9,7 @@ import type { Access } from "../threads/access.ts";
 import type { Database } from "../threads/db/database.ts";
 import type { Lifecycle } from "../threads/lifecycle.ts";
 import { notFound } from "./calls.ts";
-import { Handle, type StoredHistory } from "./handle.ts";
+import { RpcHandle, type StoredHistory } from "./handle.ts";
 
 export type Page = { after?: string; limit: number; order: "asc" | "desc" };
 
@@ -43,7 +43,7 @@ function entryOf(db: Database, id: string, param?: string): Entry {
 }
 
 /** The conversation that a thread was made for: an object, and a list of items that the client may edit. */
-export class Conversation extends Handle {
+export class Conversation extends RpcHandle {
   readonly #id: string;
 
   constructor(lifecycle: Lifecycle, access: Access, id: string) {
@@ -111,7 +111,7 @@ export class Conversation extends Handle {
     const added = db.rows<Entry>("SELECT seq FROM conversation WHERE seq > ? ORDER BY seq", known.to);
     const items = joinArrays([known.items, ...added.map(({ seq }) => db.get(`entry/${seq}`))]);
     recent.set(db, { from, to: added.at(-1)?.seq ?? known.to, items });
-    return { items, seen: this.lifecycle.sighting(), isConversations: true };
+    return { items, seen: this.lifecycle.readStamp(), isConversations: true };
   }
 
   #find(): Database {

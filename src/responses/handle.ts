@@ -1,15 +1,15 @@
 import { RpcTarget } from "cloudflare:workers";
-import type { Access, Sighting } from "../threads/access.ts";
+import type { Access, ReadStamp } from "../threads/access.ts";
 import type { Lifecycle } from "../threads/lifecycle.ts";
 
 /** A history that was stored here, as a JSON array. `isConversations`: its thread is a conversation's. */
-export type StoredHistory = { items: Uint8Array; seen: Sighting; isConversations: boolean };
+export type StoredHistory = { items: Uint8Array; seen: ReadStamp; isConversations: boolean };
 
 /** The history that a request continues. One that a socket kept may have no thread yet. */
-export type EarlierHistory = Omit<StoredHistory, "seen"> & { key: string | undefined; seen?: Sighting };
+export type EarlierHistory = Omit<StoredHistory, "seen"> & { key: string | undefined; seen?: ReadStamp };
 
 /** One caller's view of one object. Fields, unlike methods, cannot be reached from outside it. */
-export class Handle extends RpcTarget {
+export class RpcHandle extends RpcTarget {
   protected readonly lifecycle: Lifecycle;
   protected readonly access: Access;
 

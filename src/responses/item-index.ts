@@ -1,10 +1,10 @@
 import { DAY_MS } from "../tenants/usage/usage.ts";
-import { Handle } from "./handle.ts";
+import { RpcHandle } from "./handle.ts";
 
 const AMONG = "item IN (SELECT value FROM json_each(?))";
 
 /** An upstream's item ids do not say where their thread is, so each owner has an index of them. */
-export class ItemIndex extends Handle {
+export class ItemIndex extends RpcHandle {
   /** Once a day it also forgets the items whose threads have expired. */
   add(items: string[], response: string, retentionDays: number): void {
     const { db } = this.lifecycle.use(this.access);

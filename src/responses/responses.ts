@@ -10,7 +10,7 @@ import { Branch } from "../threads/history/branch.ts";
 import type { Position } from "../threads/history/history.ts";
 import { recordTurn, type TurnRecord } from "../threads/record.ts";
 import { addEntries } from "./conversation.ts";
-import { Handle, type StoredHistory } from "./handle.ts";
+import { RpcHandle, type StoredHistory } from "./handle.ts";
 
 export interface NewResponse {
   id: string;
@@ -80,7 +80,7 @@ function historyBytes(db: Database, row: ResponseRow): Buffer {
 }
 
 /** A thread's stored responses. Their histories are in its archive, so each one costs what was new in it. */
-export class Responses extends Handle {
+export class Responses extends RpcHandle {
   /** Stores a reply with its turn: as a response, as a conversation's new `entries`, or as both. */
   save(record: TurnRecord, response?: NewResponse, entries?: Uint8Array): void {
     recordTurn(this.lifecycle, this.access, record, (db, tip) => {
@@ -117,7 +117,7 @@ export class Responses extends Handle {
     const { db, row } = this.#find(id) ?? {};
     if (!db || !row) return undefined;
     const output = Buffer.from(JSON.stringify(this.outputs([id])));
-    const about = { seen: this.lifecycle.sighting(), isConversations: db.has("conversation") };
+    const about = { seen: this.lifecycle.readStamp(), isConversations: db.has("conversation") };
     return { ...about, items: joinArrays([db.get(row.lead), historyBytes(db, row), output]) };
   }
 

@@ -3,12 +3,12 @@ import { check, Refusal } from "../base/errors.ts";
 import type { Context } from "../gateway/context.ts";
 import { tenantObject } from "../tenants/objects.ts";
 import { indexKey, threadKey } from "../threads/ids.ts";
-import type { Call } from "./admin/call.ts";
+import type { AdminCall } from "./admin/call.ts";
 import { threadHandlers } from "./admin/handlers/threads.ts";
 import { usageHandlers } from "./admin/handlers/usage.ts";
 import { operations } from "./admin/schemas/index.ts";
 
-function callOf({ caller: { tenant, owner } }: Context): Omit<Call<"listThreads">, "query"> {
+function callOf({ caller: { tenant, owner } }: Context): Omit<AdminCall<"listThreads">, "query"> {
   const actor = `key:${owner}`;
   const principal = { role: "admin", actor, tenant: tenant.name } as const;
   return { principal, actor, params: { tenant: tenant.name }, body: undefined, tenant: tenantObject(tenant.name) };

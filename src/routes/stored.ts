@@ -17,7 +17,7 @@ import type { Responses } from "../responses/responses.ts";
 import { mintId, threadKey } from "../threads/ids.ts";
 import type { Routed } from "./context.ts";
 
-type Call = HonoContext<Routed>;
+type RouteContext = HonoContext<Routed>;
 
 const MAX_ITEMS_ADDED = 20;
 
@@ -49,14 +49,18 @@ async function readEntries(context: Context): Promise<{ metadata: Json; items: U
 }
 
 /** What `use` finds for the response that the path names. */
-async function response<T>(c: Call, use: Use<Responses, T | false | undefined>): Promise<T> {
+async function response<T>(c: RouteContext, use: Use<Responses, T | false | undefined>): Promise<T> {
   const id = c.req.param("id") ?? "";
   const found = await withResponses(accessById(c.var.context.caller, id), use);
   if (!found) throw notFound("Response", id);
   return found;
 }
 
-async function conversation(c: Call, use: Use<Conversation, Json>, id = c.req.param("id") ?? ""): Promise<Response> {
+async function conversation(
+  c: RouteContext,
+  use: Use<Conversation, Json>,
+  id = c.req.param("id") ?? "",
+): Promise<Response> {
   return Response.json(await withConversation(c.var.context.caller, id, use));
 }
 

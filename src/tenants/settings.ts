@@ -39,7 +39,7 @@ export function configOf(store: Store): TenantConfig {
 }
 
 /** A tenant as its admins see it: without a secret. */
-export interface Description {
+export interface TenantDescription {
   name: string;
   id: string;
   created_at: string;
@@ -48,7 +48,7 @@ export interface Description {
   policies: PolicyVersion;
 }
 
-export function describe(store: Store): Description {
+export function describe(store: Store): TenantDescription {
   const { name, id, createdAt } = store.record;
   const upstreams = store
     .sealed("upstreams")

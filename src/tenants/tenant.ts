@@ -28,13 +28,13 @@ import {
   addWebhook,
   changeTenant,
   configOf,
-  type Description,
   describe,
   removeWebhook,
   type TenantChange,
+  type TenantDescription,
 } from "./settings.ts";
 import { findThread, type ListedThread, listThreads, type ThreadQuery, type ThreadRow } from "./threads/list.ts";
-import type { AuditEvent, Grant, Tally, TenantConfig, ThreadReport, Webhook } from "./types.ts";
+import type { AuditEvent, Grant, MetricsTally, TenantConfig, ThreadReport, Webhook } from "./types.ts";
 import { checkBudget } from "./usage/budget.ts";
 import { announceCaps } from "./usage/caps.ts";
 import { pricesFor, recordReport } from "./usage/reports.ts";
@@ -121,7 +121,7 @@ export class Tenant extends DurableObject {
   }
 
   /** `withoutTenant` is for the instance that is no tenant. What comes for a deleted tenant is dropped. */
-  tally(tally: Tally, withoutTenant: boolean): void {
+  tally(tally: MetricsTally, withoutTenant: boolean): void {
     if (withoutTenant) countRequests(this.ctx.storage, tally.requests);
     else if (recordOf(this.ctx.storage)) this.#count((store) => recordTally(store, tally));
   }
@@ -177,7 +177,7 @@ export class Tenant extends DurableObject {
     await this.#deliver();
   }
 
-  describe(): Description {
+  describe(): TenantDescription {
     return this.#with(describe);
   }
 

@@ -180,7 +180,7 @@ export interface AttemptResult {
 }
 
 /** What one isolate has seen of a tenant since it last told it. */
-export interface Tally {
+export interface MetricsTally {
   requests: RequestResult[];
   attempts: AttemptResult[];
 }

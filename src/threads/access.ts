@@ -4,8 +4,6 @@ import { isRefusal, storageUnavailable } from "../base/errors.ts";
 import { fault, log } from "../base/log.ts";
 import type { DataKeys } from "../sealing/cipher.ts";
 import type { TenantConfig } from "../tenants/types.ts";
-import type { Counts } from "./db/turns.ts";
-import { indexKey } from "./ids.ts";
 
 /** Comes with every call to a thread, which stores no key and need not ask its tenant for one. */
 export interface Access {
@@ -22,21 +20,16 @@ export interface Access {
   /** False for an owner's index: the object that counts what belongs to no thread, and knows where items are. */
   listed: boolean;
   /** Once the thread is deleted after this, the request may write no text. */
-  seen?: Sighting;
+  seen?: ReadStamp;
 }
 
 /** When a request first read from its thread, by the object's clock, and when that was created, if it was there. */
-export type Sighting = { at: number; createdAt: number | undefined };
+export type ReadStamp = { at: number; createdAt: number | undefined };
 
 export type ThreadStub = ReturnType<typeof env.THREADS.getByName>;
 
 export function accessTo(tenant: TenantConfig, key: string, owner: string | null, name: string | null = null): Access {
   return { tenant: tenant.name, tenantId: tenant.id, dataKeys: tenant.dataKeys, key, owner, name, listed: true };
-}
-
-/** The index of the owner of a thread, whose key begins as all of theirs do. */
-export function indexOf({ tenant, tenantId, dataKeys, key, owner }: Omit<Access, "name" | "listed">): Access {
-  return { tenant, tenantId, dataKeys, key: indexKey(key), owner, name: null, listed: false };
 }
 
 /** Throws the thread's own refusal, or else a 503, whose cause is logged. */
@@ -48,10 +41,4 @@ export async function callThread<T>(access: Access, call: (thread: ThreadStub) =
     log("fault", { thread: access.key, during: "storage", fault: fault(error) });
     throw storageUnavailable();
   }
-}
-
-/** Counts what belongs to no thread, or to one that is gone. */
-export function countOnIndex(access: Parameters<typeof indexOf>[0], counts: Counts): Promise<void> {
-  const index = indexOf(access);
-  return callThread(index, (thread) => thread.count(index, counts));
 }

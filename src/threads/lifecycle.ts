@@ -2,7 +2,7 @@ import { Fault, Refusal } from "../base/errors.ts";
 import type { DataKeys } from "../sealing/cipher.ts";
 import { audit, forgetThread, report } from "../tenants/access.ts";
 import type { AuditEvent } from "../tenants/types.ts";
-import type { Access, Sighting } from "./access.ts";
+import type { Access, ReadStamp } from "./access.ts";
 import { createThread, Database, type Identity, readIdentity, threadDeleted } from "./db/database.ts";
 import { pendingJobs } from "./db/jobs.ts";
 import { migrate } from "./db/migrations.ts";
@@ -37,7 +37,7 @@ export class Lifecycle {
   }
 
   /** What a caller brings to its later calls. */
-  sighting(): Sighting {
+  readStamp(): ReadStamp {
     return { at: Date.now(), createdAt: this.#open?.db.identity.createdAt };
   }
 

@@ -1,13 +1,12 @@
 import { DurableObject } from "cloudflare:workers";
 import { restartIfAhead } from "../base/clock.ts";
 import { Refusal } from "../base/errors.ts";
-import { decide, type Event } from "../compaction/decide/machine.ts";
+import { decide, type MachineEvent } from "../compaction/decide/machine.ts";
 import type { State } from "../compaction/decide/state.ts";
 import type { ShownResult } from "../compaction/ledger/schema.ts";
 import type { AuditEvent } from "../tenants/types.ts";
-import { type Access, callThread, countOnIndex, type Sighting } from "./access.ts";
+import { type Access, callThread, type ReadStamp } from "./access.ts";
 import { onAlarm } from "./alarm.ts";
-import { type Answer, answersTo } from "./answers.ts";
 import { append, type NewSegment } from "./db/archive.ts";
 import { findPrepared, pinnedText, removeSwap } from "./db/checkpoints.ts";
 import type { Database } from "./db/database.ts";
@@ -23,8 +22,10 @@ import { type Compare, match, type SentItems } from "./history/match.ts";
 import { countRewrites, mayBeRewrite, type Rewrites } from "./history/rewrites.ts";
 import { Lifecycle } from "./lifecycle.ts";
 import { Operator } from "./operator/index.ts";
+import { OwnerIndex } from "./owner-index.ts";
 import { type RecallReply, type RecallRequest, recall, shownOutput } from "./recall/recall.ts";
 import { recordTurn, type TurnRecord } from "./record.ts";
+import { type ServedTurn, servedTurns } from "./served.ts";
 import { type Tally, tally } from "./tally.ts";
 
 /** A plan, or word that the request must `wait`. Where no text may be stored, the Worker goes on from `state` itself. */
@@ -40,8 +41,8 @@ export type Decided = ({ type: "plan"; plan: Plan } | { type: "wait"; state?: St
   /** What the thread has of a system prompt and tools. */
   prompt: PromptDigests | undefined;
   /** For a request that has fallbacks. */
-  answers: Answer[] | undefined;
-  seen: Sighting;
+  served: ServedTurn[] | undefined;
+  seen: ReadStamp;
 };
 
 /** What became of a compaction that is the client's to hold. `handed`: it got the item, or was prompted. */
@@ -55,14 +56,19 @@ export class Thread extends DurableObject<Cloudflare.Env> {
   protected readonly lifecycle = new Lifecycle(this.ctx);
 
   /** Before the upstream call: which checkpoint? After a `compare`, it is called again with those items. */
-  async choosePlan(access: Access, request: PlanRequest, event: Event, items?: SentItems): Promise<Decided | Compare> {
+  async choosePlan(
+    access: Access,
+    request: PlanRequest,
+    event: MachineEvent,
+    items?: SentItems,
+  ): Promise<Decided | Compare> {
     if (request.parent && event.type !== "count")
       await this.#inherit(access, new History(request.outline), request, event);
     return this.#decide(access, request, event, items);
   }
 
   /** `choosePlan` for a request whose key is still being checked. Undefined where that would store anything. */
-  previewPlan(access: Access, request: PlanRequest, event: Event): Decided | undefined {
+  previewPlan(access: Access, request: PlanRequest, event: MachineEvent): Decided | undefined {
     const db = this.lifecycle.find(access)?.db;
     if (request.parent && this.#mayInherit(access, request)) return undefined;
     if (db && access.name && !db.identity.name) return undefined;
@@ -74,7 +80,7 @@ export class Thread extends DurableObject<Cloudflare.Env> {
     return this.#decide(access, request, event) as Decided;
   }
 
-  #decide(access: Access, request: PlanRequest, event: Event, items?: SentItems): Decided | Compare {
+  #decide(access: Access, request: PlanRequest, event: MachineEvent, items?: SentItems): Decided | Compare {
     const save = event.type !== "count";
     const db = this.lifecycle.find(access)?.db;
     const matched = match(db, request, { named: !!access.name, save, items });
@@ -97,26 +103,26 @@ export class Thread extends DurableObject<Cloudflare.Env> {
       archived,
       forks,
       suspect,
-      answers: db && request.models && answersTo(db, history, state.active?.at),
+      served: db && request.models && servedTurns(db, history, state.active?.at),
       digests: history.outline === request.outline ? undefined : history.outline.digests,
       prompt: db && promptDigests(db),
     };
     const open = (): Database => this.lifecycle.open(access).db;
     if (decision.type !== "wait" && decision.type !== "fallback") {
       const plan = carryOut(open, history, state, event, decision);
-      return { type: "plan", plan, ...about, seen: this.lifecycle.sighting() };
+      return { type: "plan", plan, ...about, seen: this.lifecycle.readStamp() };
     }
     // A history that is being rewritten is never stored.
     if (!suspect) open();
     const rest = request.holder === "client" ? (state as State<never>) : undefined;
-    return { type: "wait", state: rest, pins: db && pinnedText(db), ...about, seen: this.lifecycle.sighting() };
+    return { type: "wait", state: rest, pins: db && pinnedText(db), ...about, seen: this.lifecycle.readStamp() };
   }
 
   /** After a `wait`, with the rest of the history. */
   awaitPlan(
     access: Access,
     request: PlanRequest,
-    event: Event,
+    event: MachineEvent,
     seconds: number,
     segments: NewSegment[],
   ): Promise<Plan> {
@@ -134,21 +140,21 @@ export class Thread extends DurableObject<Cloudflare.Env> {
   }
 
   /** For what is too large to come with the next call. */
-  appendSegments(access: Access, segments: NewSegment[]): Sighting {
+  appendSegments(access: Access, segments: NewSegment[]): ReadStamp {
     append(this.lifecycle.open(access).db, segments);
-    return this.lifecycle.sighting();
+    return this.lifecycle.readStamp();
   }
 
   /** After the reply. A turn whose thread was deleted meanwhile leaves nothing but its counts. */
   async recordTurn(access: Access, record: TurnRecord): Promise<void> {
-    if (this.lifecycle.wasDeleted(access)) return countOnIndex(access, { turn: record.turn });
+    if (this.lifecycle.wasDeleted(access)) return new OwnerIndex(access).count({ turn: record.turn });
     recordTurn(this.lifecycle, access, record);
   }
 
   /** Its cost is reported at once, so that the next compaction's budget knows of it. */
   async recordHandover(access: Access, request: PlanRequest, handover: Handover): Promise<void> {
     const { outcome, retryAfter, compaction } = handover;
-    if (this.lifecycle.wasDeleted(access)) return countOnIndex(access, { compaction });
+    if (this.lifecycle.wasDeleted(access)) return new OwnerIndex(access).count({ compaction });
     const { db } = this.lifecycle.use(access);
     const history = new History(request.outline);
     const wasHanded = findJob(db, history)?.state === "handed";
@@ -220,7 +226,7 @@ export class Thread extends DurableObject<Cloudflare.Env> {
   }
 
   /** A fork goes on without a parent that cannot be reached. */
-  async #inherit(access: Access, history: History, request: PlanRequest, event: Event): Promise<void> {
+  async #inherit(access: Access, history: History, request: PlanRequest, event: MachineEvent): Promise<void> {
     if (!this.#mayInherit(access, request)) return;
     const parent = { ...access, key: request.parent as string };
     const asked = callThread(parent, async (thread) => thread.bequest(parent, request));

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { DEFAULT_PRICES } from "../../src/cli/replay/cost.ts";
-import type { Tally } from "../../src/cli/replay/retention.ts";
+import type { KeptCount } from "../../src/cli/replay/retention.ts";
 import { viewTokens } from "../../src/compaction/tokens.ts";
 import { DIALECTS } from "../../src/dialects/index.ts";
 import { BASELINES } from "../../src/tenants/usage/baseline.ts";
@@ -37,14 +37,14 @@ const transcripts = readdirSync(folder)
 if (transcripts.length === 0) command.error(`${folder} holds no transcript.`);
 
 const sum = <T>(entries: T[], value: (entry: T) => number) => entries.reduce((all, entry) => all + value(entry), 0);
-const of = ({ kept, of }: Tally) => `${kept}/${of}`;
+const of = ({ kept, of }: KeptCount) => `${kept}/${of}`;
 
 function target(what: string, value: string, met: boolean) {
   console.log(`${met ? "ok  " : "FAIL"} ${what}: ${value}`);
   if (!met) process.exitCode = 1;
 }
 
-function share(what: string, tallies: Tally[], least = 95) {
+function share(what: string, tallies: KeptCount[], least = 95) {
   const all = { kept: sum(tallies, ({ kept }) => kept), of: sum(tallies, (tally) => tally.of) };
   target(
     `${what}, at least ${least}%`,

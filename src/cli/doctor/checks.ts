@@ -8,7 +8,7 @@ import { count } from "../output.ts";
 import { localGateway } from "../serve/lock.ts";
 import { startsOnDemand } from "../serve/on-demand.ts";
 import { checkDialects } from "./dialects.ts";
-import { type Answer, ask, type Check, type Patient, skipped, verdict } from "./patient.ts";
+import { ask, type Check, type Patient, type ProbeReply, skipped, verdict } from "./patient.ts";
 
 const PLANTED = "ERR_QUARTZ_4417";
 
@@ -26,7 +26,12 @@ function madeUpThread(): Json[] {
   return [responses.userMessage("Run each module's tests and report the failures. Change no file."), ...steps.flat()];
 }
 
-function checkUpstream({ url, model }: Patient, listed: Answer, dialects: Check[], tenant?: Reply<"getTenant">): Check {
+function checkUpstream(
+  { url, model }: Patient,
+  listed: ProbeReply,
+  dialects: Check[],
+  tenant?: Reply<"getTenant">,
+): Check {
   if (tenant?.upstreams.length === 0) {
     if (startsOnDemand() && url === localGateway()?.url)
       return skipped("upstream", "None is set, so `foldgate run` uses each agent's own provider.");
@@ -48,7 +53,7 @@ function checkUpstream({ url, model }: Patient, listed: Answer, dialects: Check[
 
 async function checkSummarizer(
   { admin, thread }: Patient,
-  folded: Answer,
+  folded: ProbeReply,
   tenant?: Reply<"getTenant">,
 ): Promise<Check> {
   // With retention_days 0 there is no thread to look at.

@@ -8,16 +8,18 @@ import { PROVIDERS } from "../../providers/index.ts";
 import { upstreamFor } from "../../providers/upstream.ts";
 import type { Reply } from "../../routes/admin/schemas/index.ts";
 import { summaryModels } from "../admin/upstreams.ts";
-import { type Answer, ask, type Check, type Patient, skipped, verdict } from "./patient.ts";
+import { ask, type Check, type Patient, type ProbeReply, skipped, verdict } from "./patient.ts";
 
 const TRIGGER = 1_000;
-const OPENAI_WISH = [{ type: "compaction", compact_threshold: TRIGGER }];
-const MESSAGES_WISH = { edits: [{ type: "compact_20260112", trigger: { type: "input_tokens", value: TRIGGER } }] };
+const OPENAI_COMPACTION = [{ type: "compaction", compact_threshold: TRIGGER }];
+const MESSAGES_COMPACTION = {
+  edits: [{ type: "compact_20260112", trigger: { type: "input_tokens", value: TRIGGER } }],
+};
 /** What a request needs, and the `context_management` that lowers its trigger. */
-const REQUESTS: Record<DialectName, { fields: Json; wish: unknown }> = {
-  responses: { fields: { store: false }, wish: OPENAI_WISH },
-  chat: { fields: {}, wish: OPENAI_WISH },
-  messages: { fields: { max_tokens: 64 }, wish: MESSAGES_WISH },
+const REQUESTS: Record<DialectName, { fields: Json; compaction: unknown }> = {
+  responses: { fields: { store: false }, compaction: OPENAI_COMPACTION },
+  chat: { fields: {}, compaction: OPENAI_COMPACTION },
+  messages: { fields: { max_tokens: 64 }, compaction: MESSAGES_COMPACTION },
 };
 const QUESTION = { role: "user", content: "Say OK, and nothing else." };
 /** How servers refuse a route that they lack, or that a model lacks. */
@@ -39,7 +41,7 @@ function madeUpChat(): Json[] {
 }
 
 /** The model that was named, or else one for each upstream, and a cheap one where that is known. */
-function modelsToTry({ model }: Patient, listed: Answer, tenant?: Tenant): string[] {
+function modelsToTry({ model }: Patient, listed: ProbeReply, tenant?: Tenant): string[] {
   if (model) return [model];
   const ids = asObjects(listed.body.data).map(({ id }) => asString(id));
   const cheap = ids.filter((id) => PROVIDERS.some(({ preset }) => preset?.cheapModel === id));
@@ -54,8 +56,8 @@ export function dialectThread(thread: string, dialect: DialectName): string {
 
 async function tryModel(patient: Patient, dialect: DialectName, model: string, folds: boolean): Promise<Check> {
   const { path, field } = DIALECTS[dialect];
-  const { fields, wish } = REQUESTS[dialect];
-  const post = (body: Json): Promise<Answer> =>
+  const { fields, compaction } = REQUESTS[dialect];
+  const post = (body: Json): Promise<ProbeReply> =>
     ask({ ...patient, thread: dialectThread(patient.thread, dialect) }, `/v1${path}`, { model, ...fields, ...body });
   // One line goes first, so that no summary is paid for in a dialect that is not there.
   const plain = await post({ [field]: [QUESTION] });
@@ -65,7 +67,7 @@ async function tryModel(patient: Patient, dialect: DialectName, model: string, f
     const result = !plain.fault || isUnspoken ? "missing" : "failed";
     return { check: dialect, result, detail: `${plain.fault || "The reply is not of this API"} (${model})` };
   }
-  const folded = folds ? await post({ [field]: madeUpChat(), context_management: wish }) : undefined;
+  const folded = folds ? await post({ [field]: madeUpChat(), context_management: compaction }) : undefined;
   if (!folded?.checkpoint) return verdict(dialect, "", `${model} answered, but nothing was folded`);
   const fault = folded.fault && `${model} refuses a folded request. ${folded.fault}`;
   return verdict(dialect, fault, `${model} answered a folded request`);
@@ -93,7 +95,7 @@ function checkClients({ client: wanted }: Patient, dialects: Check[]): Check {
   return verdict("clients", speaksMore ? "" : `${detail} If you use none of them, name yours with --client.`, detail);
 }
 
-export async function checkDialects(patient: Patient, listed: Answer, tenant?: Tenant): Promise<Check[]> {
+export async function checkDialects(patient: Patient, listed: ProbeReply, tenant?: Tenant): Promise<Check[]> {
   const models = modelsToTry(patient, listed, tenant);
   if (models.length === 0) return [skipped("clients", "No model is known. Name one with --model.")];
   const folds = (tenant?.effective.mode ?? "on") === "on";

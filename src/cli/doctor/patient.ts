@@ -26,7 +26,7 @@ export interface Patient {
   admin?: Session;
 }
 
-export interface Answer {
+export interface ProbeReply {
   status: number;
   body: Json;
   checkpoint: string | null;
@@ -35,7 +35,7 @@ export interface Answer {
   isRegionRefused: boolean;
 }
 
-export async function ask({ url, key, thread }: Patient, path: string, body?: Json): Promise<Answer> {
+export async function ask({ url, key, thread }: Patient, path: string, body?: Json): Promise<ProbeReply> {
   const headers = { "x-foldgate-key": key, "x-foldgate-thread": thread, "content-type": "application/json" };
   const response = await send(url, path, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) });
   const text = await response.text();

@@ -10,7 +10,7 @@ const COMPACTED = 0.6;
 const LEAST_SCALE = 0.5;
 
 /** A request whose size is known both ways. */
-export interface Reading extends Usage {
+export interface Sample extends Usage {
   /** The number of items in it, and our count of those. */
   end: number;
   counted: number;
@@ -19,7 +19,7 @@ export interface Reading extends Usage {
 }
 
 export interface Calibration {
-  readings: Reading[];
+  readings: Sample[];
   /** The provider's tokens for each of ours. */
   scale: number;
   /** What the first request had beside its items: system prompt and tools, in the provider's tokens. */
@@ -34,7 +34,7 @@ function isSum({ input, compactions }: Usage, at: number, all: Usage[]): boolean
   );
 }
 
-function scaleOf(readings: Reading[]): number {
+function scaleOf(readings: Sample[]): number {
   const ratios = readings.flatMap(({ input, counted, continues }, at) => {
     const before = readings[at - 1];
     const tells = before && continues && counted - before.counted >= TELLING_STEP;

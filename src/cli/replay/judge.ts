@@ -3,7 +3,7 @@ import { asObjects, asString, type Json, tryParse } from "../../base/json.ts";
 import type { Entry } from "../../compaction/view.ts";
 import { maskSecrets } from "../../summarizer/mask.ts";
 import { takePart, transcribeAll } from "../../summarizer/prompt.ts";
-import type { Tally } from "./retention.ts";
+import type { KeptCount } from "./retention.ts";
 import { ask, type Model } from "./summaries.ts";
 
 const EXCERPTS = 3;
@@ -32,7 +32,7 @@ function plain(text: unknown): string {
 }
 
 /** How many questions about `folded` the model answers from `context`, which is what went upstream after the swap. */
-export async function judgeSwap(judge: Model, folded: Entry[], context: string): Promise<Tally> {
+export async function judgeSwap(judge: Model, folded: Entry[], context: string): Promise<KeptCount> {
   const blocks = [...transcribeAll(folded, new Map())];
   const starts = new Set(Array.from({ length: EXCERPTS }, (_, n) => Math.floor((n * blocks.length) / EXCERPTS)));
   const written = await Promise.all(

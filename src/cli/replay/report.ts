@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { type Cell, paragraphs, table } from "../output.ts";
 import { SUMMARY_TOKENS } from "./cost.ts";
 import { EDIT_REPLIES } from "./edits.ts";
-import { LOOKAHEAD_REPLIES, SHORT_MESSAGE, type Tally } from "./retention.ts";
+import { type KeptCount, LOOKAHEAD_REPLIES, SHORT_MESSAGE } from "./retention.ts";
 import { addTallies, type Figures, type Replayed, type Settings } from "./run.ts";
 
 /** `cost_ratio` is the baseline's cost over Foldgate's. */
@@ -18,7 +18,7 @@ export interface Report {
 }
 
 const count = (value: number): string => value.toLocaleString("en-US");
-const outOf = ({ kept, of }: Tally): string => `${count(kept)} of ${count(of)}`;
+const outOf = ({ kept, of }: KeptCount): string => `${count(kept)} of ${count(of)}`;
 const ratio = ({ cost_usd, baseline_cost_usd }: Figures): number => (cost_usd > 0 ? baseline_cost_usd / cost_usd : 1);
 
 function assumptions(threads: Replayed[], { prices, judge }: Settings): string[] {
@@ -94,7 +94,7 @@ export function reportOf(threads: Replayed[], skipped: Report["skipped"], settin
   };
 }
 
-function share({ kept, of }: Tally): Cell {
+function share({ kept, of }: KeptCount): Cell {
   return of === 0 ? null : `${(Math.floor((1000 * kept) / of) / 10).toFixed(1)}%`;
 }
 

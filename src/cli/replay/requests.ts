@@ -1,6 +1,6 @@
 // A recorded thread as a series of requests, in the provider's own tokens where the log has its usage.
 import type { View } from "../../compaction/view.ts";
-import type { Calibration, Reading } from "../logs/calibration.ts";
+import type { Calibration, Sample } from "../logs/calibration.ts";
 import { startsReply } from "./retention.ts";
 
 export interface Request {
@@ -9,7 +9,7 @@ export interface Request {
   /** Tokens that have come since the request before, and that the client or provider took out, such as old reasoning. */
   added: number;
   dropped: number;
-  reading?: Reading;
+  reading?: Sample;
 }
 
 export interface Sized {

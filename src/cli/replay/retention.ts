@@ -10,7 +10,7 @@ const FILE_NAME = /(?<![\w-])[\w-]{1,75}\.[a-z]{1,5}\b/g;
 const WORD = /\b\w{6,80}\b/g;
 const NAME = /[a-z][A-Z]|[a-zA-Z\d]_[a-zA-Z\d]|^(?=.*\d)(?=.*[a-f])[\da-f]{7,40}$/;
 
-export interface Tally {
+export interface KeptCount {
   kept: number;
   of: number;
 }
@@ -38,9 +38,9 @@ function names(text: string): Set<string> {
 }
 
 export class Retention {
-  readonly names: Tally = { kept: 0, of: 0 };
-  readonly messages: Tally = { kept: 0, of: 0 };
-  readonly edits: Tally = { kept: 0, of: 0 };
+  readonly names: KeptCount = { kept: 0, of: 0 };
+  readonly messages: KeptCount = { kept: 0, of: 0 };
+  readonly edits: KeptCount = { kept: 0, of: 0 };
   readonly #views: RecordedView[];
   readonly #before = new Set<string>();
   readonly #typed: string[] = [];

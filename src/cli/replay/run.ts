@@ -8,7 +8,7 @@ import { billModelled, billRecorded } from "./baseline.ts";
 import { Bill, type Client, FIXED_TOKENS, type Prices, SUMMARY_TOKENS } from "./cost.ts";
 import { judgeSwap } from "./judge.ts";
 import { largestSize } from "./requests.ts";
-import type { Tally } from "./retention.ts";
+import type { KeptCount } from "./retention.ts";
 import { simulate } from "./simulate.ts";
 import { assumeSummary, type Model, writeSummary } from "./summaries.ts";
 import { readThread, type Thread } from "./thread.ts";
@@ -34,10 +34,10 @@ export interface Figures {
   baseline_rereads: number;
   cost_usd: number;
   baseline_cost_usd: number;
-  names: Tally;
-  user_messages: Tally;
-  edits: Tally;
-  answers?: Tally;
+  names: KeptCount;
+  user_messages: KeptCount;
+  edits: KeptCount;
+  answers?: KeptCount;
 }
 
 export interface Replayed extends Figures {
@@ -54,7 +54,7 @@ export interface Replayed extends Figures {
   notes: string[];
 }
 
-export function addTallies(tallies: Tally[]): Tally {
+export function addTallies(tallies: KeptCount[]): KeptCount {
   return tallies.reduce((all, { kept, of }) => ({ kept: all.kept + kept, of: all.of + of }), { kept: 0, of: 0 });
 }
 
@@ -89,7 +89,7 @@ export async function replayRecording(
   const limits = limitsFor(policy, model, window);
   const folding = folds({ ...policy, mode: "on" }, model);
   const assumedTokens = judge ? 0 : Math.min(SUMMARY_TOKENS, limits.summary);
-  const answers: Tally[] = [];
+  const answers: KeptCount[] = [];
   const own = format === "claude-code" || format === "pi" ? format : "codex";
   const client = settings.baseline ?? own;
   const thread = readThread(recording, FIXED_TOKENS[client], settings.fixedTokens);

@@ -6,7 +6,7 @@ import type { Reader } from "../../compaction/ledger/index.ts";
 import { estimateTokens } from "../../compaction/tokens.ts";
 import type { View } from "../../compaction/view.ts";
 import { itemFromJson } from "../../items/read-items.ts";
-import { type Calibration, calibrate, type Reading } from "../logs/calibration.ts";
+import { type Calibration, calibrate, type Sample } from "../logs/calibration.ts";
 import type { Recording } from "../logs/recording.ts";
 import { readingOf, viewsOf } from "../logs/views.ts";
 import { type Sized, sizeRequests, total } from "./requests.ts";
@@ -22,7 +22,7 @@ export interface Thread {
   estimatedFixed: number;
   sized: Sized;
   /** None where the log has no usage to go by. */
-  readings: Reading[];
+  readings: Sample[];
 }
 
 /** As if the system prompt and tools had been at least `least` tokens. */

@@ -5,7 +5,7 @@ import type { Result, Tool } from "../client.ts";
 import { patchEvents } from "../patch.ts";
 import { valueIn } from "./json.ts";
 import { abortedOutcome, type Printed, printedInFields, REFUSED, stretchesOf } from "./output.ts";
-import { readScript, type Script, type ScriptCall } from "./script.ts";
+import { type Program, readScript, type ScriptCall } from "./script.ts";
 import { commandEvents, directoryIn, pollEvents } from "./shell.ts";
 
 type Tools = Record<string, Tool>;
@@ -67,7 +67,7 @@ function isShell({ name }: ScriptCall): boolean {
 }
 
 /** What each of a script's calls of a shell tool printed, where the script's output proves that. */
-function shellResults({ calls, prints }: Script, { output, blocks }: Status): Printed[] | undefined {
+function shellResults({ calls, prints }: Program, { output, blocks }: Status): Printed[] | undefined {
   const outputs = blocks.map((block) => ({ output: block, stretches: stretchesOf(block) }));
   const found = prints === "outputs" ? outputs : prints ? resultsIn(output) : [];
   const isTheirs = prints !== "outputs" || calls.every(({ name }) => OUTPUT_OR_NONE.has(name));
@@ -88,7 +88,7 @@ function nestedEvents(tools: Tools, { name, args = {} }: ScriptCall, hasReturned
   return events ?? [touched, { type: "other", label, output: text ?? "" }];
 }
 
-function settledEvents(tools: Tools, script: Script, status: Status, label: string): Event[] {
+function settledEvents(tools: Tools, script: Program, status: Status, label: string): Event[] {
   const { output } = status;
   const results = shellResults(script, status);
   const queue = [...(results ?? [])];
@@ -113,7 +113,7 @@ function settledEvents(tools: Tools, script: Script, status: Status, label: stri
 /** The events of a script whose one call still runs, or has thrown. */
 function unfinishedEvents(
   tools: Tools,
-  script: Script,
+  script: Program,
   { output, handle }: Status,
   label: string,
 ): Event[] | undefined {
@@ -128,7 +128,7 @@ function unfinishedEvents(
 }
 
 /** The events of a script of which any call may have been made, or not. */
-function unprovedEvents({ calls, strings }: Script, { output, outcome, handle }: Status, label: string): Event[] {
+function unprovedEvents({ calls, strings }: Program, { output, outcome, handle }: Status, label: string): Event[] {
   const running = calls.filter(({ name }) => name === "exec_command");
   const commands = running.every(({ args }) => args)
     ? running.map(({ args }) => asString(args?.cmd))

@@ -8,7 +8,7 @@ export interface ScriptCall {
   args?: Json;
 }
 
-export interface Script {
+export interface Program {
   calls: ScriptCall[];
   strings: string[];
   /** If the script completes, each call was made once, with its literal arguments, and none has thrown. */
@@ -70,7 +70,7 @@ function printsInOrder(outline: string): boolean {
   return lastUses.every((place, at) => place > (lastUses[at - 1] ?? -1));
 }
 
-function printsOf(outline: string): Script["prints"] {
+function printsOf(outline: string): Program["prints"] {
   if (PRINTS_RESULT.test(outline)) return "result";
   const rest = ` ${outline.replace(PRINTS_OUTPUT, "PRINT ")}`;
   if (REARRANGES.test(rest) || !printsInOrder(outline)) return undefined;
@@ -78,7 +78,7 @@ function printsOf(outline: string): Script["prints"] {
   return / (?:text|notify|if|\?|&) /.test(rest) ? undefined : "outputs";
 }
 
-export function readScript(source: string): Script {
+export function readScript(source: string): Program {
   const tokens = tokensOf(source);
   const constants = constantsIn(tokens);
   const calls: ScriptCall[] = [];

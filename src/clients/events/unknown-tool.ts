@@ -12,7 +12,7 @@ const DOUBTFUL = /^.{0,200}(?:error|fail|denied|reject|refus|abort|cancel|invali
 const ERROR_CODE = /^.{0,200}\bE[A-Z]{4}/;
 
 /** What a call was answered with. Only the wire format, or a result that is missing, gives an outcome. */
-export interface Answered {
+export interface QuotedCall {
   label: string;
   output: string;
   outcome?: Outcome;
@@ -42,7 +42,7 @@ function textsIn(value: unknown, depth = 0): string[] {
 }
 
 /** `isListed` is set for a tool of the client's own, whose table has not found its marks of success in the result. */
-export function unknownCall(name: string, args: Json, answered: Answered, isListed: boolean): Event[] {
+export function unknownCall(name: string, args: Json, answered: QuotedCall, isListed: boolean): Event[] {
   const { output, outcome } = answered;
   const command = commandIn(args);
   if (command) {

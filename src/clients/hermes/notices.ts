@@ -103,9 +103,4 @@ export const notices: Notice[] = [
       return [{ type: "listed", tasks: entries.map(([, id, text, status]) => ({ id, text, status })), merge: true }];
     },
   },
-  {
-    pattern: /^Current working directory: (.{1,1000})$/m,
-    in: ["system"],
-    events: ([, directory = ""]) => [{ type: "entered", directory }],
-  },
 ];

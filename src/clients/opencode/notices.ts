@@ -68,9 +68,4 @@ export const notices: Notice[] = [
     in: ["user"],
     events: ([, text = ""]) => [{ type: "said", speaker: "user", text }],
   },
-  {
-    pattern: /(?<=<env>\n) {2}Working directory: (.{1,1000})/,
-    in: ["system"],
-    events: ([, directory = ""]) => [{ type: "entered", directory }],
-  },
 ];

@@ -13,7 +13,7 @@ const LITTLE = 0.35;
 const FIRST_BACK_OFF_MS = 30_000;
 export const MAX_BACK_OFF_MS = 15 * 60_000;
 
-export type Event =
+export type MachineEvent =
   /** A request has come, or is only being counted. The upstream has refused it, or replied. The thread has gone quiet. */
   | { type: "request" | "count" | "binding" | "reply" | "quiet" }
   /** The upstream found the request too large. That is only a `guess` where it gave no reason. */
@@ -124,7 +124,7 @@ function answersAsk({ outline, limits, instructions, active, prepared }: State, 
 }
 
 /** Where the event wants a checkpoint that there is not yet. */
-function wantedCut(state: State, event: Event): Cut | undefined {
+function wantedCut(state: State, event: MachineEvent): Cut | undefined {
   const { outline, active, prepared } = state;
   const newest = prepared ?? active;
   switch (event.type) {
@@ -156,7 +156,7 @@ function wantedCut(state: State, event: Event): Cut | undefined {
   }
 }
 
-function jobFor(state: State, event: Event, cut: Cut): Job {
+function jobFor(state: State, event: MachineEvent, cut: Cut): Job {
   const { outline, limits, instructions, active, prepared } = state;
   const bySize = event.type === "request" || event.type === "reply";
   const own = event.type === "overflow" ? overflowLimits(state) : limitsIn(state);
@@ -177,7 +177,12 @@ function jobFor(state: State, event: Event, cut: Cut): Job {
 }
 
 /** The next step towards a checkpoint that a request needs. Undefined when it goes on without. */
-function obtain({ job: status }: State, event: Event, job: Job, progress: Progress): Decision<never> | undefined {
+function obtain(
+  { job: status }: State,
+  event: MachineEvent,
+  job: Job,
+  progress: Progress,
+): Decision<never> | undefined {
   if (progress === "arrived" || progress === "joined") {
     if (status?.state === "pending") return { type: "wait" };
     const rests =
@@ -207,7 +212,7 @@ function proceed<Checkpoint extends CheckpointFacts>(state: State<Checkpoint>, p
 
 export function decide<Checkpoint extends CheckpointFacts>(
   state: State<Checkpoint>,
-  event: Event,
+  event: MachineEvent,
   progress: Progress = "arrived",
 ): Decision<Checkpoint> {
   if (event.type === "overflow" && progress === "arrived" && backsOff(state, event.guess)) return FORWARD;
@@ -244,7 +249,7 @@ export interface Host<Checkpoint extends CheckpointFacts, Result> {
 /** Takes an event through any waiting, to its final decision. */
 export async function run<Checkpoint extends CheckpointFacts, Result>(
   host: Host<Checkpoint, Result>,
-  event: Event,
+  event: MachineEvent,
 ): Promise<Result> {
   let progress: Progress = "arrived";
   for (let state = host.state(); ; ) {

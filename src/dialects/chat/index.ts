@@ -1,6 +1,6 @@
 import { asCount, asObject } from "../../base/json.ts";
 import type { Dialect } from "../dialect.ts";
-import { openaiError, openaiWishes, unpackCompaction } from "../openai.ts";
+import { openaiCompactionParams, openaiError, unpackCompaction } from "../openai.ts";
 import { amend, amendEvents, isOpening } from "./amend.ts";
 import { viewMessage } from "./view.ts";
 
@@ -11,7 +11,7 @@ export const chat: Dialect = {
   view: viewMessage,
   userMessage: (text) => ({ role: "user", content: text }),
   unpack: unpackCompaction,
-  wishes: openaiWishes,
+  compactionParams: openaiCompactionParams,
   usage(usage) {
     const details = asObject(usage.prompt_tokens_details);
     return {

@@ -5,10 +5,10 @@ import { amend, amendEvents } from "./amend.ts";
 import { answer, messagesError } from "./answer.ts";
 import { unpackBlock } from "./block.ts";
 import { spareResults } from "./clearing.ts";
+import { messagesCompactionParams } from "./compaction-params.ts";
 import { loadTools } from "./deferred-tools.ts";
 import { repair } from "./repair.ts";
 import { viewMessage } from "./view.ts";
-import { messagesWishes } from "./wishes.ts";
 
 export const messages: Dialect = {
   name: "messages",
@@ -24,7 +24,7 @@ export const messages: Dialect = {
     if (field("thread")) throw new Refusal(400, "thread_unsupported_request", message);
   },
   counting: { path: "/count_tokens", reply: (input_tokens) => ({ input_tokens }) },
-  wishes: messagesWishes,
+  compactionParams: messagesCompactionParams,
   usage(usage) {
     const cached = asCount(usage.cache_read_input_tokens);
     const cacheWrite = asCount(usage.cache_creation_input_tokens);

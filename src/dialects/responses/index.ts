@@ -1,6 +1,6 @@
 import { asCount, asObject } from "../../base/json.ts";
 import type { Dialect } from "../dialect.ts";
-import { openaiError, openaiWishes, unpackCompaction } from "../openai.ts";
+import { openaiCompactionParams, openaiError, unpackCompaction } from "../openai.ts";
 import { amend, amendEvents, isOpening } from "./amend.ts";
 import { answer } from "./answer.ts";
 import { joinUpdates } from "./settings.ts";
@@ -17,7 +17,7 @@ export const responses: Dialect = {
   asks: (item) => item.type === "compaction_trigger",
   keepsState: true,
   counting: { path: "/input_tokens", reply: (input_tokens) => ({ object: "response.input_tokens", input_tokens }) },
-  wishes: openaiWishes,
+  compactionParams: openaiCompactionParams,
   usage(usage) {
     const details = asObject(usage.input_tokens_details);
     return {

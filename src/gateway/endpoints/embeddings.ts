@@ -1,4 +1,5 @@
 // Embeddings go to their model's upstream as they are. They have no thread, and are counted on their owner's index.
+
 import { waitUntil } from "cloudflare:workers";
 import * as z from "zod";
 import { check, invalid } from "../../base/errors.ts";
@@ -12,8 +13,9 @@ import { type Route, routeFor } from "../../providers/route.ts";
 import { requireUpstream } from "../../providers/upstream.ts";
 import type { Caller } from "../../tenants/types.ts";
 import { requireUnderCap } from "../../tenants/usage/caps.ts";
-import { accessTo, countOnIndex } from "../../threads/access.ts";
+import { accessTo } from "../../threads/access.ts";
 import { threadKey } from "../../threads/ids.ts";
+import { OwnerIndex } from "../../threads/owner-index.ts";
 import type { Context } from "../context.ts";
 import { noteHealth } from "../failover/health.ts";
 import { Ends } from "../relay/stream-ends.ts";
@@ -27,7 +29,7 @@ async function count(caller: Caller, { model, upstream }: Route, reported: numbe
   const sizes = { input, cached: 0, cacheWrite: 0, output: 0, estimate, size: input, unfolded: input };
   const unfolded = { mode: "off", trigger: 0, window: 0, checkpoint: null, waitedMs: 0 } as const;
   const turn = { model, upstream: upstream?.name ?? null, reported: reported > 0, ...unfolded, ...sizes };
-  await countOnIndex(accessTo(caller.tenant, threadKey(caller), caller.owner), { turn }).catch(() => undefined);
+  await new OwnerIndex(accessTo(caller.tenant, threadKey(caller), caller.owner)).count({ turn }).catch(() => undefined);
 }
 
 /** Passes `body` on as it comes, and hands over its ends when it is through or cut off. */

@@ -1,7 +1,7 @@
 // Only this and embeddings pass on to an upstream. A route that holds state would show one tenant's data to another.
 import { asObject, asObjects, asString, type Json } from "../../base/json.ts";
 import { callUpstream, relayed } from "../../providers/call.ts";
-import { unchosen } from "../../providers/route.ts";
+import { withSafeCredential } from "../../providers/route.ts";
 import { type Upstream, upstreamFor } from "../../providers/upstream.ts";
 import type { Context } from "../context.ts";
 
@@ -11,7 +11,7 @@ export async function handleModels({ http: { url, headers, signal }, caller }: C
   const call = { path: `/models${new URL(url).search}`, headers, signal };
   if (upstreams[0] && upstreams.length === 1) return relayed(await callUpstream(upstreams[0], call));
   const ask = async (upstream: Upstream): Promise<Json> => {
-    const called = unchosen(upstreams, headers, upstream);
+    const called = withSafeCredential(upstreams, headers, upstream);
     return called ? asObject(await (await callUpstream(called, call)).json()) : {};
   };
   const lists = await Promise.all(upstreams.map((upstream) => ask(upstream).catch((): Json => ({}))));

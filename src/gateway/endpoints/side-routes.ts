@@ -3,7 +3,7 @@ import { Refusal } from "../../base/errors.ts";
 import { callUpstream, relayed } from "../../providers/call.ts";
 import { PROVIDERS } from "../../providers/index.ts";
 import { homesOf } from "../../providers/logins.ts";
-import { unchosen } from "../../providers/route.ts";
+import { withSafeCredential } from "../../providers/route.ts";
 import type { Context } from "../context.ts";
 import { readBytes } from "../turn/read-bytes.ts";
 
@@ -14,7 +14,9 @@ export async function handleSideRoute(context: Context, path: string): Promise<R
   const { upstreams } = context.caller.tenant;
   const subscriptions = PROVIDERS.filter(({ login }) => login?.sideRoutes.includes(path));
   const homes = subscriptions.flatMap((subscription) => homesOf(subscription, upstreams));
-  const upstream = homes.find((home) => upstreams.length === 1 || unchosen(upstreams, headers, home) === home);
+  const upstream = homes.find(
+    (home) => upstreams.length === 1 || withSafeCredential(upstreams, headers, home) === home,
+  );
   if (!upstream) {
     throw new Refusal(404, "unknown_route", `Foldgate has no route POST ${path}, except for a caller's own login.`);
   }

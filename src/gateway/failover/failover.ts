@@ -7,13 +7,13 @@ import { isResting } from "../../providers/rest.ts";
 import type { Route } from "../../providers/route.ts";
 import { requireUpstream } from "../../providers/upstream.ts";
 import { statelessFields } from "../../responses/read.ts";
-import type { Answer } from "../../threads/answers.ts";
 import type { Plan } from "../../threads/folding/plan.ts";
 import { CACHE_LIFE_MS } from "../../threads/folding/state.ts";
+import type { ServedTurn } from "../../threads/served.ts";
 import type { ModelRequest } from "../turn/read.ts";
 import type { ThreadClient } from "../turn/thread-client.ts";
-import { answersTo } from "./answers.ts";
 import { type Edits, type Omission, Origins } from "./foreign.ts";
+import { servedTurns } from "./served.ts";
 
 /** A size is an estimate, and the reply needs room too. */
 const WINDOW_SHARE = 0.9;
@@ -21,7 +21,7 @@ const WINDOW_SHARE = 0.9;
 type Target = ModelRequest["target"];
 
 /** How one attempt is to be made. */
-export type Call = { plan: Plan; target: Target; omission?: Omission };
+export type Dispatch = { plan: Plan; target: Target; omission?: Omission };
 
 const rests = (route: Route): boolean => isResting(requireUpstream(route), route.model);
 const isSame = (a: Route, b: Route): boolean => a.upstream?.name === b.upstream?.name && a.model === b.model;
@@ -29,7 +29,7 @@ const isSame = (a: Route, b: Route): boolean => a.upstream?.name === b.upstream?
 export class Failover {
   readonly origins: Origins;
   readonly #request: ModelRequest;
-  readonly #newest: Answer | undefined;
+  readonly #newest: ServedTurn | undefined;
   #untried: Route[];
 
   /** Undefined for a request that has nowhere else to go. */
@@ -38,10 +38,10 @@ export class Failover {
     if (!thread.facts.models) return undefined;
     const fallbacks = fallbacksOf(caller.policy, target.model);
     const routes = fallbackRoutes(caller.tenant.upstreams, http.headers, target, fallbacks);
-    return routes.length > 0 ? new Failover(request, routes, answersTo(request, thread)) : undefined;
+    return routes.length > 0 ? new Failover(request, routes, servedTurns(request, thread)) : undefined;
   }
 
-  private constructor(request: ModelRequest, fallbacks: Route[], answers: Answer[]) {
+  private constructor(request: ModelRequest, fallbacks: Route[], answers: ServedTurn[]) {
     this.origins = new Origins(request, answers);
     this.#request = request;
     this.#newest = answers.at(-1);
@@ -49,7 +49,7 @@ export class Failover {
   }
 
   /** Takes the best route that is left and can serve the request. */
-  async next(plan: Plan): Promise<Call | undefined> {
+  async next(plan: Plan): Promise<Dispatch | undefined> {
     const target = await this.#best(plan);
     if (!target) return undefined;
     this.#untried = this.#untried.filter((route) => !isSame(route, target));

@@ -10,8 +10,8 @@ import { carrierIndexes } from "../../items/splice.ts";
 import { sharesReasoning } from "../../providers/fallbacks.ts";
 import { traitsOf } from "../../providers/index.ts";
 import { modelKey, requireUpstream } from "../../providers/upstream.ts";
-import type { Answer } from "../../threads/answers.ts";
 import type { Plan } from "../../threads/folding/plan.ts";
+import type { ServedTurn } from "../../threads/served.ts";
 import type { ModelRequest } from "../turn/read.ts";
 
 type Target = ModelRequest["target"];
@@ -38,9 +38,9 @@ function sentIndexes({ transcript: { scope, history, outline } }: ModelRequest, 
 
 export class Origins {
   readonly #request: ModelRequest;
-  readonly #answers: Answer[];
+  readonly #answers: ServedTurn[];
 
-  constructor(request: ModelRequest, answers: Answer[]) {
+  constructor(request: ModelRequest, answers: ServedTurn[]) {
     this.#request = request;
     this.#answers = answers;
   }

@@ -83,7 +83,7 @@ export async function answer(
   const { transcript, target, compaction, memory, log } = request;
   const recorder = new Recorder(request, thread);
   const id = recorder.amendment.fields?.id as string | undefined;
-  const facts = { id, model: target.model, asText: compaction.asked?.asText, onDemand: !!compaction.wishes.now };
+  const facts = { id, model: target.model, asText: compaction.asked?.asText, onDemand: !!compaction.params.now };
   const reply = transcript.scope.dialect.answer?.(facts);
   if (!reply) throw invalid("This API has no request for compaction.");
   const whole: Answer["whole"] = write ? (answered) => write(id, answered) : reply.whole;

@@ -1,9 +1,9 @@
 // Step 3: the attempt loop. It calls upstreams until one answers, or no rule has another attempt to offer.
 import { NO_USAGE } from "../../dialects/dialect.ts";
 import type { Plan } from "../../threads/folding/plan.ts";
-import { noteAnswer } from "../failover/answers.ts";
-import { type Call, Failover } from "../failover/failover.ts";
+import { type Dispatch, Failover } from "../failover/failover.ts";
 import { watchReply } from "../failover/health.ts";
+import { noteServed } from "../failover/served.ts";
 import type { Relay } from "../relay/relay.ts";
 import { attempt } from "./call-upstream.ts";
 import type { ModelRequest } from "./read.ts";
@@ -17,7 +17,7 @@ export type Exchange = { request: ModelRequest; thread: ThreadClient; relay: Rel
 /** A rule that was followed, and the attempt that it answered. */
 type Retry = { rule: Rule; failed: Attempt };
 
-async function nextCall(situation: Situation, retries: Retry[], failed: Attempt): Promise<Call | undefined> {
+async function nextCall(situation: Situation, retries: Retry[], failed: Attempt): Promise<Dispatch | undefined> {
   const { http, log } = situation.request;
   if (http.signal.aborted) return undefined;
   for (const rule of RULES) {
@@ -64,7 +64,7 @@ export async function attemptUpstream(exchange: Exchange, plan: Plan): Promise<b
   relay.choose(outcome.received, watchReply(sent));
   if (outcome.type !== "replied") return false;
   if (omission) {
-    noteAnswer(sent, checkpoint);
+    noteServed(sent, checkpoint);
     failover?.origins.noteAccepted(target, last.plan, omission);
   }
   if (thread.facts.holder === "client" && (last.plan.prompt || last.plan.checkpoint))

@@ -7,14 +7,14 @@ import { failureOf } from "../../providers/failures.ts";
 import { timeoutOf } from "../../providers/fallbacks.ts";
 import { blamesReasoning, diagnose } from "../../providers/rejections.ts";
 import type { Plan } from "../../threads/folding/plan.ts";
-import type { Call, Failover } from "../failover/failover.ts";
+import type { Dispatch, Failover } from "../failover/failover.ts";
 import { noteHealth, noteRefusal } from "../failover/health.ts";
 import type { Relay } from "../relay/relay.ts";
 import { applyPlan, checkpointIdOf, send, summaryItem } from "./apply.ts";
 import type { ModelRequest } from "./read.ts";
 import type { Recorder } from "./record.ts";
 import { restoreResults } from "./restore.ts";
-import type { Attempt, Outcome } from "./retry-rules.ts";
+import type { Attempt, AttemptOutcome } from "./retry-rules.ts";
 
 /** How long an upstream gets while another could take its place. A model may think for long before its first word. */
 const STREAM_SECONDS = 120;
@@ -43,7 +43,7 @@ function startTimer({ request, failover }: Means, plan: Plan): Timer | undefined
 
 async function amendmentOf({ request, recorder, failover }: Means, plan: Plan): Promise<Amendment | undefined> {
   const { sender, transcript, compaction } = request;
-  const offers = compaction.wishes.threshold || (transcript.scope.dialect.offersItem && !sender.client?.ignoresItems);
+  const offers = compaction.params.threshold || (transcript.scope.dialect.offersItem && !sender.client?.ignoresItems);
   const hasItem = offers && plan.type === "swap";
   const folded = hasItem && applyPlan(request, plan, failover?.editsForOwn(plan));
   const amendment: Amendment = {
@@ -54,7 +54,7 @@ async function amendmentOf({ request, recorder, failover }: Means, plan: Plan): 
   return Object.values(amendment).some(Boolean) ? amendment : undefined;
 }
 
-function unanswered(error: unknown, { target }: Call, timer: Timer | undefined): Outcome {
+function unanswered(error: unknown, { target }: Dispatch, timer: Timer | undefined): AttemptOutcome {
   if (!isUnanswered(error)) throw error;
   if (!timer?.signal.aborted) return { type: "unanswered", error, failure: { code: "unreachable" } };
   const message = `Upstream "${target.upstream?.name}" did not answer within ${timer.seconds} s.`;
@@ -63,7 +63,7 @@ function unanswered(error: unknown, { target }: Call, timer: Timer | undefined):
   return { type: "unanswered", error: new Refusal(504, "upstream_timeout", message), failure };
 }
 
-export async function attempt(means: Means, call: Call): Promise<Attempt> {
+export async function attempt(means: Means, call: Dispatch): Promise<Attempt> {
   const { relay, failover } = means;
   const { plan, target, omission } = call;
   const request = { ...means.request, target };
@@ -78,7 +78,7 @@ export async function attempt(means: Means, call: Call): Promise<Attempt> {
 
   let isAccepted = false;
 
-  async function exchange(): Promise<Outcome> {
+  async function exchange(): Promise<AttemptOutcome> {
     const response = await send(request, items, means.path, timer?.signal).finally(clock);
     isAccepted = response.ok;
     const amendment = response.ok ? await amendmentOf(means, plan) : undefined;

@@ -12,7 +12,7 @@ function placeOf({ access, transcript, memory }: ModelRequest, thread: ThreadCli
   if (!access.listed || thread.facts.holder !== "gateway") return undefined;
   return {
     access,
-    tip: new History(thread.facts.outline).tip,
+    tip: new History(thread.planRequest.outline).tip,
     lead: arrayOf(transcript.lead),
     replaced: thread.replacedItems(transcript),
     recorded: memory.released,

@@ -4,7 +4,7 @@ import { Buffer } from "node:buffer";
 import { readerFor } from "../../clients/events/index.ts";
 import type { Compacted, ModelCall } from "../../compaction/checkpoint/compact.ts";
 import { weigh } from "../../compaction/decide/cut.ts";
-import { type Event, run } from "../../compaction/decide/machine.ts";
+import { type MachineEvent, run } from "../../compaction/decide/machine.ts";
 import { MemoryHost } from "../../compaction/decide/memory-host.ts";
 import { firstSight, type State } from "../../compaction/decide/state.ts";
 import type { View } from "../../compaction/view.ts";
@@ -24,7 +24,7 @@ async function planInRequest(
   request: ModelRequest,
   thread: ThreadClient,
   state: State<never>,
-  event: Event,
+  event: MachineEvent,
 ): Promise<Plan> {
   const { caller, access, transcript } = request;
   const { history, outline, scope } = transcript;
@@ -33,7 +33,7 @@ async function planInRequest(
     for (const item of history.slice(from, to)) yield viewOf(scope, parseItem(item));
   }
   async function account(result: Compacted): Promise<void> {
-    if (thread.facts.rewritten) return;
+    if (thread.isRewritten) return;
     const compaction = countsOf(result);
     calls.push(...result.calls);
     announce(caller, access.key, compaction);
@@ -53,7 +53,7 @@ async function planInRequest(
   if (!made) return WHOLE;
   const checkpoint = { id: made.id, fold: made, item: Buffer.from(JSON.stringify(checkpointJson(made.checkpoint))) };
   return {
-    type: thread.facts.rewritten ? "folded" : "swap",
+    type: thread.isRewritten ? "folded" : "swap",
     checkpoint,
     unbindBefore: history.length,
     prompt: false,
@@ -65,31 +65,32 @@ async function planInRequest(
 export async function planFor(
   request: ModelRequest,
   thread: ThreadClient,
-  event: Event,
+  event: MachineEvent,
   limits = request.compaction.limits,
 ): Promise<Plan> {
   const { access, caller, compaction, log } = request;
   if (!access.listed) return WHOLE;
   lendUpstreams(access.key, caller);
-  const facts = { ...thread.facts, limits };
+  const { holder } = thread.facts;
+  const unseen = (): State<never> => firstSight({ ...thread.planRequest, limits });
   // Such a client gets its item even while storage is out.
-  const needsNoThread = event.type === "ask" && facts.holder === "client";
+  const needsNoThread = event.type === "ask" && holder === "client";
   const decided =
-    needsNoThread || facts.rewritten
+    needsNoThread || thread.isRewritten
       ? undefined
-      : await thread.decide(facts, compaction.enabled ? event : { type: "count" });
+      : await thread.decide(compaction.enabled ? event : { type: "count" }, limits);
   if (decided?.type === "plan") return decided.plan;
   await thread.trackRewrites();
-  if (thread.facts.rewritten) {
+  if (thread.isRewritten) {
     // No summary would outlast the next request, so it goes on as if the summarizer were resting.
     const job = { state: "failed", end: 0, backedOff: true } as const;
-    return planInRequest(request, thread, { ...firstSight(facts), seen: true, job }, event);
+    return planInRequest(request, thread, { ...unseen(), seen: true, job }, event);
   }
   const began = Date.now();
   const waited =
-    facts.holder === "client"
-      ? planInRequest(request, thread, decided?.state ?? firstSight(facts), event)
-      : thread.wait(facts, event, event.type === "ask" ? ASK_SECONDS : caller.policy.max_wait_seconds);
+    holder === "client"
+      ? planInRequest(request, thread, decided?.state ?? unseen(), event)
+      : thread.wait(event, limits, event.type === "ask" ? ASK_SECONDS : caller.policy.max_wait_seconds);
   return waited.finally(() => {
     log.waitedMs = (log.waitedMs ?? 0) + Date.now() - began;
   });

@@ -1,4 +1,5 @@
 // Step 1: reads a request into all that the rest of its way needs. It stores nothing, so a refusal changes nothing.
+
 import type { Buffer } from "node:buffer";
 import * as z from "zod";
 import { DIGEST_LENGTH } from "../../base/digest.ts";
@@ -6,7 +7,7 @@ import { check, Fault, invalid } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
 import { type Sender, senderOf } from "../../clients/sender.ts";
 import { folds, type Limits, limitsFor } from "../../compaction/decide/limits.ts";
-import type { Asked, Dialect, Wishes } from "../../dialects/dialect.ts";
+import type { Asked, CompactionParams, Dialect } from "../../dialects/dialect.ts";
 import { Body } from "../../items/body.ts";
 import { clientByTools } from "../../items/client.ts";
 import { type Item, inWording, parseItem, type Scope } from "../../items/item.ts";
@@ -20,8 +21,9 @@ import { type Route, routeFor } from "../../providers/route.ts";
 import { readStoredState, type StoredState, statelessFields } from "../../responses/read.ts";
 import type { Caller } from "../../tenants/types.ts";
 import { requireUnderCap } from "../../tenants/usage/caps.ts";
-import { type Access, accessTo, indexOf } from "../../threads/access.ts";
+import { type Access, accessTo } from "../../threads/access.ts";
 import { ownKeyIn, threadKey } from "../../threads/ids.ts";
+import { OwnerIndex } from "../../threads/owner-index.ts";
 import type { Context } from "../context.ts";
 import { readBytes, tooLarge } from "./read-bytes.ts";
 
@@ -37,7 +39,7 @@ export interface ModelRequest extends Context {
   /** Where it goes, and the changes to its fields on the way. */
   target: Route & { window: number | undefined; stream: boolean; changes: Json };
   /** `enabled` is false where that is left to the client and the provider. `asked` wants a summary item, and no reply. */
-  compaction: { enabled: boolean; limits: Limits; wishes: Wishes; asked: Asked | undefined };
+  compaction: { enabled: boolean; limits: Limits; params: CompactionParams; asked: Asked | undefined };
   /** In a dialect that keeps state on the server. */
   stored: StoredState | undefined;
   /** Its thread. A lone request, with nothing to fold and nothing to know it by, has its owner's index instead. */
@@ -105,14 +107,14 @@ export async function readRequest(
   const enabled = folds(policy, model);
   // What was shed may be missing only where a checkpoint takes its place.
   if (shedder.hasShed && !(enabled && policy.retention_days > 0)) throw tooLarge();
-  const wishes = enabled ? dialect.wishes(field) : { changes: {} };
+  const params = enabled ? dialect.compactionParams(field) : { changes: {} };
   const sizeOf = ({ thread }: StoredState): number => body.bytes.length + (thread?.bytes ?? 0);
   const readState = (): Promise<StoredState> => readStoredState(caller, scope, body, context.socket);
   const stored = dialect.keepsState ? await memory.load(readState, sizeOf) : undefined;
   const sent = stored?.items ?? body.items;
   if (!sent.length && !body.size(dialect.field) && !body.size("prompt"))
     throw invalid(`${dialect.field} is required`, dialect.field);
-  const { items, asked = wishes.now ? ({} as Ask) : undefined } = enabled
+  const { items, asked = params.now ? ({} as Ask) : undefined } = enabled
     ? takeAsk(scope, sent, http.headers, purpose)
     : { items: sent };
   const whole = await readTranscript(scope, tenant.dataKeys, items, body.fixed, sender.borrowsItem);
@@ -123,7 +125,7 @@ export async function readRequest(
   const lasts = key || asked || purpose === "compact" || (purpose === "turn" && stored?.store);
   const access = lasts
     ? { ...own, seen: key === stored?.thread?.key ? stored?.thread?.seen : undefined }
-    : indexOf(own);
+    : new OwnerIndex(own).access;
   Object.assign(log, { thread: access.key, model });
   if (purpose !== "count") requireUnderCap(caller);
 
@@ -134,8 +136,8 @@ export async function readRequest(
     upstream,
     window,
     stream: !!fields.stream,
-    changes: { ...wishes.changes, ...stateless, model },
+    changes: { ...params.changes, ...stateless, model },
   };
-  const compaction = { enabled, limits: limitsFor(policy, model, window, wishes.threshold?.tokens), wishes, asked };
+  const compaction = { enabled, limits: limitsFor(policy, model, window, params.threshold?.tokens), params, asked };
   return { ...context, sender, body, transcript, target, compaction, stored, access };
 }

@@ -10,10 +10,11 @@ import type { Item } from "../../items/item.ts";
 import { noteInput } from "../../providers/truncation.ts";
 import type { Upstream } from "../../providers/upstream.ts";
 import { NOT_SAVED, Saver } from "../../responses/saver.ts";
-import { callThread, countOnIndex, type ThreadStub } from "../../threads/access.ts";
+import { callThread, type ThreadStub } from "../../threads/access.ts";
 import type { NewSegment } from "../../threads/db/archive.ts";
 import type { NewTurn } from "../../threads/db/turns.ts";
 import type { Plan } from "../../threads/folding/plan.ts";
+import { OwnerIndex } from "../../threads/owner-index.ts";
 import type { Reservation } from "../memory.ts";
 import type { ModelRequest } from "./read.ts";
 import type { Attempt } from "./retry-rules.ts";
@@ -98,30 +99,27 @@ export class Recorder {
   }
 
   async #record(usage?: Usage): Promise<void> {
-    const { access, facts: request, known } = this.#thread;
+    const { facts, known } = this.#thread;
     const turn = this.#turn(usage);
     // Where the thread's object shares a process with the Worker, the reply goes out first. But a quick record that
     // decides how the next request is treated must not be overtaken by it.
-    if (known?.archived && (turn?.size ?? 0) < request.limits.prepare) await scheduler.wait(1);
+    if (known?.archived && (turn?.size ?? 0) < facts.limits.prepare) await scheduler.wait(1);
     const segments = await this.release();
-    const { prompt } = this.#thread;
+    const { access, planRequest: request, prompt, hasThread } = this.#thread;
     const record = (thread: ThreadStub): Promise<void> =>
       thread.recordTurn(access, { request, segments, turn, prompt });
-    const count = (): Promise<void> => countOnIndex(access, { turn });
+    const count = (): Promise<void> => new OwnerIndex(access).count({ turn });
     // A thread that was out all along has stored nothing. One that fails only now may have, and must not count twice.
     const countIfOut = (): unknown => turn && !known && count();
-    await (access.listed ? callThread(access, record).catch(countIfOut) : count()).catch(() => undefined);
+    await (hasThread ? callThread(access, record).catch(countIfOut) : count()).catch(() => undefined);
   }
 
   /** A reply that has been paid for goes out whether or not it could be stored, and says which. */
   async #save(reply: Json): Promise<Json> {
-    const { access, facts: request } = this.#thread;
-    const record = {
-      request,
-      segments: await this.release(),
-      prompt: this.#thread.prompt,
-      turn: this.#turn(usageOfWhole(this.#dialect, Buffer.from(JSON.stringify(reply)))),
-    };
+    const segments = await this.release();
+    const { access, planRequest: request, prompt } = this.#thread;
+    const turn = this.#turn(usageOfWhole(this.#dialect, Buffer.from(JSON.stringify(reply))));
+    const record = { request, segments, prompt, turn };
     this.#recorded = await (this.#saver as Saver).save(access, record, reply).then(
       () => true,
       () => false,

@@ -9,7 +9,7 @@ import type { Item } from "../../items/item.ts";
 import type { Failure } from "../../providers/failures.ts";
 import { learnTraits } from "../../providers/index.ts";
 import type { Rejection } from "../../providers/rejections.ts";
-import type { Call, Failover } from "../failover/failover.ts";
+import type { Dispatch, Failover } from "../failover/failover.ts";
 import { isOwnLimit } from "../failover/health.ts";
 import type { Received } from "../relay/relay.ts";
 import { planFor } from "./plan.ts";
@@ -19,7 +19,7 @@ import type { ThreadClient } from "./thread-client.ts";
 const SMALLEST_WINDOW = 2_048;
 
 /** Nothing of an attempt has reached the client until it is `replied`, but for the events that announce a reply. */
-export type Outcome =
+export type AttemptOutcome =
   | { type: "replied"; received: Received; failure?: undefined }
   | ({ type: "rejected"; received: Received; status: number; failure: Failure | undefined } & Diagnosis)
   | { type: "unanswered"; error: Refusal; failure: Failure };
@@ -27,7 +27,12 @@ export type Outcome =
 type Diagnosis = { rejection: Rejection | undefined; isOfReasoning: boolean };
 
 /** `restored` items got a folded result back. `isAccepted` means that the upstream began a 200, whatever came of that. */
-export type Attempt = Call & { checkpoint: string | null; restored: Item[]; isAccepted: boolean; outcome: Outcome };
+export type Attempt = Dispatch & {
+  checkpoint: string | null;
+  restored: Item[];
+  isAccepted: boolean;
+  outcome: AttemptOutcome;
+};
 
 export type Situation = { request: ModelRequest; thread: ThreadClient; failover: Failover | undefined };
 
@@ -37,7 +42,7 @@ export interface Rule {
   /** It runs out by itself. Any other is followed once at most for each upstream. */
   repeats?: boolean;
   /** The next attempt, if the rule applies and has one that could do better. */
-  next(situation: Situation, failed: Attempt): Promise<Call | undefined>;
+  next(situation: Situation, failed: Attempt): Promise<Dispatch | undefined>;
   /** Called when the request fails all the same. True if the client is to get the error from before this rule. */
   undo?(situation: Situation, failed: Attempt, last: Attempt): Promise<boolean>;
 }
@@ -94,10 +99,10 @@ function limitsAfter({ request, thread }: Situation, failed: Attempt): Limits {
 const unexplained: Rule = {
   name: "unexplained",
   async next(situation, failed) {
-    const { facts, access } = situation.thread;
+    const { facts, hasThread } = situation.thread;
     if (rejectionIn(failed) !== "unexplained" || isAtFallback(situation, failed)) return undefined;
     const state = firstSight({ ...facts, limits: limitsAfter(situation, failed) });
-    const mayFold = access.listed && facts.holder === "gateway" && overflowCut(state, undefined);
+    const mayFold = hasThread && facts.holder === "gateway" && overflowCut(state, undefined);
     return mayFold ? failed : undefined;
   },
 };

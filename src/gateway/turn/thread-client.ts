@@ -1,18 +1,21 @@
 // The Worker's side of a thread, for one request. It keeps track of how much of the history the thread lacks.
+
 import { Buffer } from "node:buffer";
-import type { Event } from "../../compaction/decide/machine.ts";
+import type { Limits } from "../../compaction/decide/limits.ts";
+import type { MachineEvent } from "../../compaction/decide/machine.ts";
 import { sum } from "../../compaction/decide/outline.ts";
 import { arrayOf, bytesOf, type Item, parseItem } from "../../items/item.ts";
 import type { Transcript } from "../../items/transcript.ts";
 import { fallbacksOf } from "../../providers/fallbacks.ts";
-import { type Access, callThread, indexOf, type ThreadStub } from "../../threads/access.ts";
+import { type Access, callThread, type ReadStamp, type ThreadStub } from "../../threads/access.ts";
 import type { NewSegment } from "../../threads/db/archive.ts";
 import type { SentPrompt } from "../../threads/db/prompt.ts";
 import type { Plan, PlanRequest } from "../../threads/folding/plan.ts";
 import { History } from "../../threads/history/history.ts";
 import type { Compare, SentItems } from "../../threads/history/match.ts";
-import { hasRewrittenLately, keepsRewriting, TURN_ITEMS } from "../../threads/history/rewrites.ts";
+import { TURN_ITEMS } from "../../threads/history/rewrites.ts";
 import { ownKeyIn, threadKey } from "../../threads/ids.ts";
+import { OwnerIndex } from "../../threads/owner-index.ts";
 import type { Decided, Handover } from "../../threads/thread.ts";
 import { copyPrompt } from "./prompt-copy.ts";
 import type { ModelRequest } from "./read.ts";
@@ -25,7 +28,7 @@ const CALL_BYTES = 4 * 2 ** 20;
 
 function factsOf({ caller, sender, body, stored, transcript, target, compaction, access }: ModelRequest): PlanRequest {
   const { scope, history, outline, staleThinking } = transcript;
-  const { enabled, limits, wishes } = compaction;
+  const { enabled, limits, params } = compaction;
   const holder = enabled && caller.policy.retention_days > 0 ? "gateway" : "client";
   const own = sender.client?.compaction?.dialect === scope.dialect.name ? sender.client.compaction : undefined;
   const atTrigger = own?.promptsAtTrigger(caller.policy) ? "instead" : undefined;
@@ -34,13 +37,13 @@ function factsOf({ caller, sender, body, stored, transcript, target, compaction,
   const models = fallbacksOf(caller.policy, target.model).map(({ model = target.model }) => model);
   return {
     dialect: scope.dialect.name,
-    outline: { ...outline },
+    outline,
     limits,
     holder,
     prompt: own && body.bytes.length + (stored?.thread?.bytes ?? 0) >= LARGE_BODY_BYTES ? "also" : atTrigger,
-    takesItem: !!wishes.threshold,
+    takesItem: !!params.threshold,
     staleThinking,
-    instructions: wishes.instructions,
+    instructions: params.instructions,
     parent: holder === "gateway" && parent !== access.key ? parent : undefined,
     returned,
     exact: holder === "client",
@@ -52,8 +55,15 @@ function factsOf({ caller, sender, body, stored, transcript, target, compaction,
 export type PreviewedRequest = ModelRequest & { previewed?: Decided };
 
 export class ThreadClient {
-  readonly facts: PlanRequest;
-  readonly access: Access;
+  /** What the request says of itself. */
+  readonly facts: Readonly<PlanRequest>;
+  readonly #access: Readonly<Access>;
+  readonly #index: OwnerIndex;
+  /** The outline under the thread's own digests, once the thread has been asked. */
+  #outline: PlanRequest["outline"] | undefined;
+  /** The index's answer, once it has been asked. */
+  #isRewritten: boolean | undefined;
+  #seen: ReadStamp | undefined;
   /** What the thread last said of this history. Undefined until then, and after a call has failed. */
   #known: Decided | undefined;
   #previewed: Decided | undefined;
@@ -69,7 +79,8 @@ export class ThreadClient {
   constructor(request: PreviewedRequest) {
     this.#previewed = request.previewed;
     this.facts = factsOf(request);
-    this.access = { ...request.access };
+    this.#access = request.access;
+    this.#index = new OwnerIndex(request.access);
     this.#stores = !!request.stored?.store;
     const archives = this.access.listed && (this.facts.holder === "gateway" || this.#stores);
     this.#history = archives ? request.transcript.history : [];
@@ -80,16 +91,39 @@ export class ThreadClient {
     return this.#known;
   }
 
+  get access(): Access {
+    return { ...this.#access, seen: this.#seen };
+  }
+
+  /** The facts as a call to the thread brings them: with what the thread and the index have said so far. */
+  get planRequest(): PlanRequest {
+    return {
+      ...this.facts,
+      ...(this.#outline && { outline: this.#outline, exact: true }),
+      rewritten: this.#isRewritten,
+    };
+  }
+
+  get isRewritten(): boolean {
+    return !!this.#isRewritten;
+  }
+
+  /** False for a lone request, and for a history that keeps being rewritten and would start another thread on every turn. */
+  get hasThread(): boolean {
+    return this.#access.listed && (!this.#isRewritten || this.#stores || this.#seen?.createdAt !== undefined);
+  }
+
   /** What `decide` would answer, if that would store nothing. */
-  preview(event: Event): Promise<Decided | undefined> {
+  preview(event: MachineEvent): Promise<Decided | undefined> {
     const asked = this.#call<Decided | undefined>((thread) => thread.previewPlan(this.access, this.facts, event));
     return asked.catch(() => undefined);
   }
 
-  async decide(facts: PlanRequest, event: Event): Promise<Decided> {
-    const request = { ...facts };
-    // The first answer settles what the history's digests are.
-    this.facts.exact = true;
+  async decide(event: MachineEvent, limits = this.facts.limits): Promise<Decided> {
+    const request = { ...this.planRequest, limits };
+    // The first answer settles what the history's digests are. If none comes, they stay as the client sent them.
+    const outline = request.outline;
+    this.#outline = outline;
     const ask = (items?: SentItems): Promise<Decided | Compare> =>
       this.#call<Decided | Compare>((thread) => thread.choosePlan(this.access, request, event, items));
     // A copy, since a view would take the whole body with it.
@@ -99,46 +133,43 @@ export class ThreadClient {
     const decided = (
       first.type === "compare" ? await ask(new Map(first.indexes.map((index) => [index, copy(index)]))) : first
     ) as Decided;
-    const { outline } = this.facts;
-    if (decided.digests) Object.assign(outline, { digests: decided.digests, sent: outline.digests });
-    this.access.seen ??= decided.seen;
+    if (decided.digests) this.#outline = { ...outline, digests: decided.digests, sent: outline.digests };
+    this.#seen ??= decided.seen;
     this.#known = decided;
     return decided;
   }
 
   /** The items that the thread has archived in another form, as a JSON array of pairs: index and item. */
   replacedItems({ history }: Transcript): Buffer | undefined {
-    const pairs = new History(this.facts.outline).replaced.map(({ index }) => [
+    const pairs = new History(this.planRequest.outline).replaced.map(({ index }) => [
       index,
       parseItem(history[index] as Item),
     ]);
     return pairs.length > 0 ? Buffer.from(JSON.stringify(pairs)) : undefined;
   }
 
-  /** Sets `facts.rewritten` by the owner's index, where the question arises, and stops archiving such a history. */
+  /** Asks the owner's index whether the history keeps being rewritten, where that question arises. Such a history is not archived. */
   async trackRewrites(): Promise<void> {
-    if (this.#known?.suspect) this.facts.rewritten ??= await keepsRewriting(this.access, this.facts);
-    if (!this.facts.rewritten || this.#stores) return;
-    this.#history = [];
-    // It would start another thread on every turn.
-    if (this.access.seen?.createdAt === undefined) Object.assign(this.access, indexOf(this.access));
+    if (this.#known?.suspect) this.#isRewritten ??= await this.#index.keepsRewriting(this.planRequest);
+    if (this.#isRewritten && !this.#stores) this.#history = [];
   }
 
-  async wait(facts: PlanRequest, event: Event, seconds: number): Promise<Plan> {
+  async wait(event: MachineEvent, limits: Limits, seconds: number): Promise<Plan> {
     const segments = await this.#upload(CALL_BYTES);
-    const plan = await this.#call<Plan>((thread) => thread.awaitPlan(this.access, facts, event, seconds, segments));
+    const request = { ...this.planRequest, limits };
+    const plan = await this.#call<Plan>((thread) => thread.awaitPlan(this.access, request, event, seconds, segments));
     this.#known &&= { ...this.#known, archived: this.#history.length };
     return plan;
   }
 
   async withdraw(checkpoint: string, refused: boolean): Promise<void> {
-    if (this.facts.rewritten) return;
-    await this.#call((thread) => thread.withdraw(this.access, this.facts, checkpoint, refused));
+    if (this.#isRewritten) return;
+    await this.#call((thread) => thread.withdraw(this.access, this.planRequest, checkpoint, refused));
   }
 
   /** The request goes on whether or not this is stored. */
   async recordHandover(handover: Handover): Promise<void> {
-    await this.#call((thread) => thread.recordHandover(this.access, this.facts, handover)).catch(() => undefined);
+    await this.#call((thread) => thread.recordHandover(this.access, this.planRequest, handover)).catch(() => undefined);
   }
 
   /** Lets go of the request's items. What the thread lacks is sent now, but for a small copy that the record carries. */
@@ -146,7 +177,7 @@ export class ThreadClient {
     this.#copyPrompt(restored);
     try {
       // Otherwise the index is asked after the record, which the next request must not overtake.
-      if (this.#known?.suspect && hasRewrittenLately(this.access)) await this.trackRewrites();
+      if (this.#known?.suspect && this.#index.hasRewrittenLately) await this.trackRewrites();
       if (sum(this.facts.outline.bytes, this.#known?.archived) <= SEGMENT_BYTES)
         return await this.#upload(SEGMENT_BYTES);
       // Where the thread's object shares a process with the Worker, the reply goes out first.
@@ -171,8 +202,8 @@ export class ThreadClient {
     const history = this.#history;
     if (history.length === 0) return [];
     const { bytes: sizes } = this.facts.outline;
-    const positions = new History(this.facts.outline);
-    let { archived: start, forks } = this.#known ?? (await this.decide(this.facts, { type: "count" }));
+    const positions = new History(this.planRequest.outline);
+    let { archived: start, forks } = this.#known ?? (await this.decide({ type: "count" }));
     // Where no earlier request is continued, the client may move a note along its end. That gets a segment of its own.
     const split = (forks || start === 0) && history.length - start > TURN_ITEMS ? history.length - 2 : 0;
     let batch: NewSegment[] = [];
@@ -192,7 +223,7 @@ export class ThreadClient {
   }
 
   async #append(segments: NewSegment[]): Promise<void> {
-    if (segments[0]) this.access.seen = await this.#call((thread) => thread.appendSegments(this.access, segments));
+    if (segments[0]) this.#seen = await this.#call((thread) => thread.appendSegments(this.access, segments));
   }
 
   #call<T>(call: (thread: ThreadStub) => Promise<T>): Promise<T> {

@@ -17,7 +17,7 @@ export async function handleTurn(
   const thread = new ThreadClient(request);
   if (request.compaction.asked) return answer(request, thread);
   const plan = await planTurn(request, thread);
-  if (plan.type === "swap" && request.compaction.wishes.threshold?.pause) return answer(request, thread, plan);
+  if (plan.type === "swap" && request.compaction.params.threshold?.pause) return answer(request, thread, plan);
   keepForSocket(request, thread);
   return forward(request, thread, plan);
 }

@@ -4,7 +4,7 @@ import type { Principal } from "./principal.ts";
 import type { OperationName, Operations, Params, Reply } from "./schemas/index.ts";
 
 /** A request that was let in and checked against its operation's schemas. */
-export interface Call<Name extends OperationName> {
+export interface AdminCall<Name extends OperationName> {
   principal: Principal;
   actor: string;
   params: Params<Name>;
@@ -15,5 +15,5 @@ export interface Call<Name extends OperationName> {
 }
 
 export type Handlers<Names extends OperationName> = {
-  [Name in Names]: (call: Call<Name>) => Promise<Reply<Name> extends string ? Response : Reply<Name>>;
+  [Name in Names]: (call: AdminCall<Name>) => Promise<Reply<Name> extends string ? Response : Reply<Name>>;
 };

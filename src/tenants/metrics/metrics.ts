@@ -1,7 +1,7 @@
 // What the Tenant object counts for /metrics, and what it gives to a scrape.
 
 import type { Store } from "../db/store.ts";
-import type { Cap, RequestResult, Tally } from "../types.ts";
+import type { Cap, MetricsTally, RequestResult } from "../types.ts";
 import { capsOf } from "../usage/caps.ts";
 import type { UsageCounts } from "../usage/counts.ts";
 import { addUsage, dayOf } from "../usage/usage.ts";
@@ -24,7 +24,7 @@ export function countRequests(storage: DurableObjectStorage, requests: RequestRe
   addCounts(storage, counts);
 }
 
-export function recordTally(store: Store, tally: Tally): void {
+export function recordTally(store: Store, tally: MetricsTally): void {
   // An earlier tenant may have had this name.
   const requests = tally.requests.filter(({ at }) => at >= Date.parse(store.record.createdAt));
   countRequests(store.storage, requests);

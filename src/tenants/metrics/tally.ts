@@ -4,17 +4,17 @@ import { waitUntil } from "cloudflare:workers";
 import { isRecent } from "../../base/clock.ts";
 import { callTenant } from "../cache.ts";
 import { NO_TENANT } from "../objects.ts";
-import type { RequestResult, Tally, TenantConfig } from "../types.ts";
+import type { MetricsTally, RequestResult, TenantConfig } from "../types.ts";
 
 const DELAY_MS = 1_000;
 /** Of each kind, for a tenant whose object cannot be reached. */
 const MAX_KEPT = 10_000;
 
-const tallies = new Map<string, Tally>();
+const tallies = new Map<string, MetricsTally>();
 /** A time and no flag, since the runtime may cancel the wait with the request that began it. */
 let waitingSince = 0;
 
-function tallyOf(tenant: string): Tally {
+function tallyOf(tenant: string): MetricsTally {
   const tally = tallies.get(tenant) ?? { requests: [], attempts: [] };
   tallies.set(tenant, tally);
   return tally;
@@ -31,7 +31,7 @@ export async function flushTallies(): Promise<void> {
   const taken = [...tallies];
   tallies.clear();
   waitingSince = 0;
-  const send = async ([tenant, tally]: [string, Tally]): Promise<void> => {
+  const send = async ([tenant, tally]: [string, MetricsTally]): Promise<void> => {
     await callTenant(tenant, async (object) => object.tally(tally, tenant === NO_TENANT)).catch(() => {
       const newer = tallyOf(tenant);
       newer.requests = [...tally.requests, ...newer.requests].slice(-MAX_KEPT);

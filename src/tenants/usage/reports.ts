@@ -13,7 +13,7 @@ import { type Comparison, countTurn, type Prices, startComparison } from "./savi
 import { addSpending, type Charge } from "./spending.ts";
 import { addUsage, dayOf } from "./usage.ts";
 
-type Call = Compaction["calls"][number];
+type SummarizerCall = Compaction["calls"][number];
 
 /** How far a thread's reports have been counted. */
 interface Progress {
@@ -25,7 +25,7 @@ interface Progress {
 /** Looked up before a report is counted, so that the counting is one transaction. */
 export interface PriceList {
   turns: Map<string, Prices>;
-  calls: Map<Call, Price | undefined>;
+  calls: Map<SummarizerCall, Price | undefined>;
   /** The model that would write shadow mode's summaries. */
   summarizer: string | undefined;
 }
@@ -59,7 +59,7 @@ export async function pricesFor(tenant: TenantConfig, { owner, turns, compaction
   return prices;
 }
 
-function countCall(call: Call, usd: number | undefined): Partial<UsageCounts> {
+function countCall(call: SummarizerCall, usd: number | undefined): Partial<UsageCounts> {
   const cost = usd ?? 0;
   return {
     summarizer_input_tokens: call.input,

@@ -19,7 +19,7 @@ export interface Placement {
   span: Span;
 }
 
-interface NewCheckpoint extends Placement {
+export interface NewCheckpoint extends Placement {
   eager: boolean;
   prompted?: boolean;
   policyVersion: number;

@@ -6,15 +6,16 @@ import type { Job } from "../../compaction/decide/machine.ts";
 import type { DialectName } from "../../dialects/dialect.ts";
 import { audit } from "../../tenants/access.ts";
 import type { AuditEvent } from "../../tenants/types.ts";
-import { countOnIndex } from "../access.ts";
 import type { Database } from "../db/database.ts";
 import { addJobRow, endJob, findJob, type JobRow, loadJob, type StoredJob, saveJob } from "../db/jobs.ts";
 import { addCompaction } from "../db/turns.ts";
 import type { History } from "../history/history.ts";
 import { mintId } from "../ids.ts";
+import { OwnerIndex } from "../owner-index.ts";
 import { cancellable } from "./cancel.ts";
+import { saveMade } from "./copies.ts";
 import { keepingSummary, losesSummary, supersededAt } from "./keep-summary.ts";
-import { materialFor, saveMade } from "./material.ts";
+import { materialFor } from "./material.ts";
 import { announce, countsOf, type Settings, SUMMARY_UNAVAILABLE, servicesFor, settingsOf } from "./services.ts";
 
 /** A job that has been interrupted this often may be what brings the object down. */
@@ -25,7 +26,7 @@ const BROKEN: Compacted = { outcome: "failed", calls: [], durationMs: 0 };
 export type JobResult = Compacted & { refusal?: Refusal };
 
 /** A job, and the archived history that it is for. */
-export type Placed = { job: Job; history: History; dialect: DialectName };
+export type PlacedJob = { job: Job; history: History; dialect: DialectName };
 
 /** Makes one thread's checkpoints. A job is stored first, so that it outlives its request and a restart. */
 export class Jobs {
@@ -40,7 +41,7 @@ export class Jobs {
     this.#wake = wake;
   }
 
-  add(placed: Placed, entry?: AuditEvent): JobRow {
+  add(placed: PlacedJob, entry?: AuditEvent): JobRow {
     this.#wake();
     return this.#db.atomically(() => {
       saveJob(this.#db, { ...this.#stored(placed), audit: entry });
@@ -81,7 +82,7 @@ export class Jobs {
   }
 
   /** A ledger-only checkpoint, at once. A job that is still under way will give it its summary. */
-  fallback(settings: Settings, placed: Placed): Promise<Compacted> {
+  fallback(settings: Settings, placed: PlacedJob): Promise<Compacted> {
     const row = findJob(this.#db, placed.history);
     const awaits = row?.state === "pending" ? loadJob(this.#db, row).id : undefined;
     const job = this.#stored(placed);
@@ -92,7 +93,7 @@ export class Jobs {
   }
 
   /** A checkpoint that is only looked at: no webhook hears of it, and nothing is stored but its cost. */
-  preview(settings: Settings, placed: Placed): Promise<Compacted> {
+  preview(settings: Settings, placed: PlacedJob): Promise<Compacted> {
     const job = this.#stored(placed);
     const account = (result: Compacted): Promise<void> => this.#countOnly(result);
     const services = {
@@ -102,7 +103,7 @@ export class Jobs {
     return compact(job, materialFor(this.#db, job, settings.policy), services);
   }
 
-  #stored({ job, history, dialect }: Placed): StoredJob {
+  #stored({ job, history, dialect }: PlacedJob): StoredJob {
     const { root, tip } = history;
     return {
       ...job,
@@ -171,7 +172,8 @@ export class Jobs {
   async #countOnly(result: Compacted): Promise<void> {
     const compaction = countsOf({ ...result, checkpoint: undefined });
     if (!compaction?.calls.length) return;
-    if (!this.#db.isOpen) return countOnIndex({ ...this.#db.identity, dataKeys: this.#db.keys }, { compaction });
+    if (!this.#db.isOpen)
+      return new OwnerIndex({ ...this.#db.identity, dataKeys: this.#db.keys }).count({ compaction });
     addCompaction(this.#db, compaction);
     this.#wake();
   }

@@ -1,24 +1,16 @@
-// A stored thread's side of a compaction: what a checkpoint is made from, and the copies that amend one.
+// A stored thread's side of a compaction: what a checkpoint is made from.
 
 import { readerFor } from "../../clients/events/index.ts";
 import { type Checkpoint, emptyCheckpoint, isLedgerOnly } from "../../compaction/checkpoint/checkpoint.ts";
 import type { Material } from "../../compaction/checkpoint/compact.ts";
 import type { Source } from "../../compaction/checkpoint/draft.ts";
-import { joinFacts, splitFacts } from "../../compaction/checkpoint/notes.ts";
 import type { Entry } from "../../compaction/view.ts";
 import type { Policy } from "../../policy/schema.ts";
-import {
-  findCheckpoint,
-  loadCheckpoint,
-  pinnedText,
-  type StoredCheckpoint,
-  saveCheckpoint,
-} from "../db/checkpoints.ts";
+import { findCheckpoint, loadCheckpoint, pinnedText } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import type { StoredJob } from "../db/jobs.ts";
 import { type Ancestry, type FoldedRange, foldedRanges } from "../history/ancestors.ts";
 import { Branch } from "../history/branch.ts";
-import { mintId } from "../ids.ts";
 
 /** A checkpoint that a client took before its summary was written gets that now, unless its own was edited. */
 function withLateSummary(db: Database, returned: Checkpoint): Checkpoint {
@@ -57,28 +49,4 @@ function baseFor(db: Database, job: StoredJob, { returned }: Source): Checkpoint
 export function materialFor(db: Database, job: StoredJob, policy: Policy): Material {
   const source = sourceFor(db, job);
   return { id: job.id, source, base: baseFor(db, job, source), policy, pins: pinnedText(db) };
-}
-
-/** Stores a job's checkpoint. Where a ledger-only one has gone ahead of it, a copy of that gets the summary. */
-export function saveMade(db: Database, made: Checkpoint, about: Parameters<typeof saveCheckpoint>[2]): void {
-  const ahead = findCheckpoint(db, made.id, "awaits");
-  const bare = ahead && loadCheckpoint(db, ahead.id);
-  if (bare && bare.next >= made.next && bare.summarized < made.summarized) {
-    const { id, summary, summarized } = made;
-    const facts = joinFacts(splitFacts(bare.facts).ledger, splitFacts(made.facts).notes);
-    const copy = { ...ahead, eager: true, prompted: false, awaits: null, replaces: ahead.id };
-    saveCheckpoint(db, { ...bare, id, summary, summarized, facts }, copy);
-  } else saveCheckpoint(db, made, about);
-}
-
-/** Checkpoints never change, so one that was made with other pins than today's gives way to a copy. */
-export function withCurrentPins(db: Database, stored: StoredCheckpoint): StoredCheckpoint {
-  const pins = pinnedText(db);
-  if (pins === undefined) return stored;
-  const checkpoint = loadCheckpoint(db, stored.id);
-  const { ledger, notes } = splitFacts(checkpoint.facts);
-  const copy = { ...checkpoint, id: mintId("cmp", db.identity.key), facts: joinFacts(ledger, { ...notes, pins }) };
-  if (copy.facts === checkpoint.facts) return stored;
-  saveCheckpoint(db, copy, { ...stored, replaces: stored.id });
-  return findCheckpoint(db, copy.id) as StoredCheckpoint;
 }

@@ -2,7 +2,7 @@
 
 import type { ModelCall } from "../../compaction/checkpoint/compact.ts";
 import type { Fold } from "../../compaction/decide/cut.ts";
-import { type Decision, type Event, type Final, run } from "../../compaction/decide/machine.ts";
+import { type Decision, type Final, type MachineEvent, run } from "../../compaction/decide/machine.ts";
 import type { RequestFacts } from "../../compaction/decide/state.ts";
 import type { DialectName } from "../../dialects/dialect.ts";
 import { addSwap, checkpointItem, findCheckpoint, markPrompted, type StoredCheckpoint } from "../db/checkpoints.ts";
@@ -11,7 +11,7 @@ import { findJob, type JobRow } from "../db/jobs.ts";
 import { previousTurn } from "../db/turns.ts";
 import type { History, MatchedOutline } from "../history/history.ts";
 import type { OpenThread } from "../lifecycle.ts";
-import { withCurrentPins } from "./material.ts";
+import { withCurrentPins } from "./copies.ts";
 import { settingsOf } from "./services.ts";
 import { readState, type ThreadState } from "./state.ts";
 
@@ -57,7 +57,7 @@ export function onlyReads(history: History, state: ThreadState, decision: Decisi
 }
 
 /** A tight fold for an unexplained refusal serves that one request. It is swapped in only if the request before needed one too. */
-function isOnTrial(db: Database, history: History, event: Event, { span }: StoredCheckpoint): boolean {
+function isOnTrial(db: Database, history: History, event: MachineEvent, { span }: StoredCheckpoint): boolean {
   if (event.type !== "overflow" || !event.guess || !span.tight) return false;
   const previous = previousTurn(db, history)?.checkpoint;
   return !(previous && findCheckpoint(db, previous)?.span.tight);
@@ -68,7 +68,7 @@ export function carryOut(
   open: () => Database,
   history: History,
   state: ThreadState,
-  event: Event,
+  event: MachineEvent,
   decision: Final<StoredCheckpoint>,
 ): Plan {
   if (decision.type === "prepare") return WHOLE;
@@ -98,7 +98,7 @@ export async function waitForPlan(
   { db, jobs }: OpenThread,
   history: History,
   request: PlanRequest,
-  event: Event,
+  event: MachineEvent,
   seconds: number,
 ): Promise<Plan> {
   const settings = await settingsOf(db.identity);

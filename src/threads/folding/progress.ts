@@ -8,7 +8,7 @@ import { pendingJobs } from "../db/jobs.ts";
 const SILENCE_MS = 10_000;
 
 /** A summarizer at work. */
-export interface Progress {
+export interface SummaryProgress {
   /** The calls that have ended, and when the last of them did. */
   readonly calls: ModelCall[];
   readonly endedAt: number;
@@ -17,14 +17,14 @@ export interface Progress {
 }
 
 /** For each summary under way in this isolate, its thread's key. */
-const watched = new Map<Progress, string>();
+const watched = new Map<SummaryProgress, string>();
 
-export function watch<T>(thread: string, progress: Progress, work: Promise<T>): Promise<T> {
+export function watch<T>(thread: string, progress: SummaryProgress, work: Promise<T>): Promise<T> {
   watched.set(progress, thread);
   return work.finally(() => watched.delete(progress));
 }
 
-function failuresOf({ calls, endedAt: at, waiting }: Progress): SummarizerFailure[] {
+function failuresOf({ calls, endedAt: at, waiting }: SummaryProgress): SummarizerFailure[] {
   const failures = calls.flatMap(({ model, failure: code }) => (code ? [{ at, model, code }] : []));
   if (!waiting || Date.now() - waiting.since < SILENCE_MS) return failures;
   return [...failures, { at: waiting.since, model: waiting.model, code: "silent" }];

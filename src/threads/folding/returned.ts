@@ -1,15 +1,15 @@
 // A checkpoint that a client holds is out of an operator's reach until it comes back. It is brought up to date then.
+
 import { Buffer } from "node:buffer";
 import type { Checkpoint } from "../../compaction/checkpoint/checkpoint.ts";
 import { spanOf } from "../../compaction/checkpoint/draft.ts";
-import { joinFacts, splitFacts } from "../../compaction/checkpoint/notes.ts";
 import { cutAt } from "../../compaction/decide/cut.ts";
 import type { Decision } from "../../compaction/decide/machine.ts";
 import { checkpointIn } from "../../items/item.ts";
-import { findCheckpoint, findSuccessor, loadCheckpoint, pinnedText, saveCheckpoint } from "../db/checkpoints.ts";
+import { findCheckpoint, findSuccessor, loadCheckpoint } from "../db/checkpoints.ts";
 import type { Database } from "../db/database.ts";
 import type { History } from "../history/history.ts";
-import { mintId } from "../ids.ts";
+import { repinned, saveCopy } from "./copies.ts";
 import { keepingSummary } from "./keep-summary.ts";
 import type { PlanRequest } from "./plan.ts";
 import type { ThreadState } from "./state.ts";
@@ -44,14 +44,12 @@ export function prepareRenewal(
   renewal: Renewal,
 ): void {
   const { checkpoint, policyVersion } = renewal;
-  const { ledger, notes } = splitFacts(checkpoint.facts);
-  const facts = joinFacts(ledger, { ...notes, pins: pinnedText(db) ?? notes.pins });
+  const facts = repinned(db, checkpoint);
   if (checkpoint.id === returned && facts === checkpoint.facts) return;
   const { outline, root, tip } = history;
   const span = spanOf(outline, cutAt(outline, outline.start));
   const place = { dialect, root, tip, cut: history.at(outline.start), span };
-  const copy = { ...checkpoint, id: mintId("cmp", db.identity.key), facts };
-  saveCheckpoint(db, copy, { ...place, eager: true, policyVersion, replaces: checkpoint.id });
+  saveCopy(db, checkpoint, { facts }, { ...place, eager: true, policyVersion });
 }
 
 /** `item` is the checkpoint as the client sent it, which may have been edited. It stays unless it has been rebuilt. */

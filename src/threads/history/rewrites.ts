@@ -1,20 +1,12 @@
 // A client that keeps rewriting old items, as with a sliding window, voids every checkpoint before it has paid. Such
 // a history may have another thread on every turn, so it is the owner's index that notices. It holds digests only.
 import { DIGEST_LENGTH } from "../../base/digest.ts";
-import { expiringCache } from "../../base/expiring-cache.ts";
-import { log } from "../../base/log.ts";
 import type { Limits } from "../../compaction/decide/limits.ts";
 import { type Outline, sum } from "../../compaction/decide/outline.ts";
-import { audit } from "../../tenants/access.ts";
-import { type Access, callThread, indexOf } from "../access.ts";
 import type { Database } from "../db/database.ts";
 import { latestOf } from "../db/turns.ts";
-import type { PlanRequest } from "../folding/plan.ts";
-import { indexKey } from "../ids.ts";
 import type { History, Position } from "./history.ts";
 
-/** From this many rewrites in a row, a history is left alone. */
-const MAX_REWRITES = 3;
 /** A history has settled once this many items have come with no rewrite. */
 const SETTLED_ITEMS = 40;
 const TAIL_ITEMS = 5;
@@ -26,7 +18,7 @@ const MAX_HISTORIES = 200;
 export type Rewrites = { count: number; isNew: boolean };
 
 /** `stem` is what a checkpoint would have been made from. `returned` is the summary item that it goes on from. */
-type Sighted = { tail: string[]; stem: Position; returned: string; rewrites: number };
+type KnownHistory = { tail: string[]; stem: Position; returned: string; rewrites: number };
 
 /** By what a history is known again after a rewrite: the digests of its last items, newest first. */
 export function tailOf(history: History, items = TAIL_ITEMS): string[] {
@@ -68,7 +60,7 @@ export function mayBeRewrite(db: Database | undefined, history: History, limits:
 export function countRewrites(db: Database, history: History, limits: Limits): Rewrites {
   const { outline } = history;
   const returned = outline.start > outline.head ? history.digestAt(outline.head) : "";
-  const all = db.storage.kv.get<Sighted[]>("histories") ?? [];
+  const all = db.storage.kv.get<KnownHistory[]>("histories") ?? [];
   const recent = all
     .filter((other) => other.returned === returned)
     .map((other) => ({ other, gained: gainedSince(history, other.tail) }));
@@ -77,36 +69,12 @@ export function countRewrites(db: Database, history: History, limits: Limits): R
   // Histories that only end alike are not one after the other.
   const before = earlier?.gained ? earlier.other : undefined;
   const rewrites = before ? before.rewrites + 1 : 0;
-  const sighted = {
+  const known = {
     tail: tailOf(history),
     stem: history.at(Math.max(0, stemLength(outline, limits))),
     returned,
     rewrites,
   };
-  db.storage.kv.put("histories", [...all.filter((other) => other !== before), sighted].slice(-MAX_HISTORIES));
+  db.storage.kv.put("histories", [...all.filter((other) => other !== before), known].slice(-MAX_HISTORIES));
   return { count: rewrites, isNew: true };
-}
-
-/** By their indexes' keys, the owners whose clients this isolate has lately seen rewrite. */
-const rewriting = expiringCache<true>(1_000, 15 * 60_000);
-
-/** Whether the answer is worth waiting for before a history is archived. */
-export function hasRewrittenLately({ tenantId, key }: Access): boolean {
-  return rewriting.has(tenantId + indexKey(key));
-}
-
-/** From the Worker. The operator is told once, when it begins. An index that cannot be reached says no. */
-export async function keepsRewriting(access: Access, request: PlanRequest): Promise<boolean> {
-  const index = indexOf(access);
-  const asked = callThread(index, async (thread) => thread.countRewrites(index, request));
-  const { count, isNew } = await asked.catch(() => ({ count: 0, isNew: false }));
-  if (count > 0) rewriting.set(index.tenantId + index.key, true);
-  if (isNew && count === MAX_REWRITES) {
-    const { tenant, tenantId, key: thread, owner } = access;
-    log("history_rewritten", { tenant, owner, thread });
-    const reason = "The client keeps rewriting old items. Its history is not archived or summarized until that stops.";
-    const entry = { actor: "foldgate", action: "thread.rewritten", thread, reason, details: { owner } };
-    await audit({ name: tenant, id: tenantId }, entry).catch(() => undefined);
-  }
-  return count >= MAX_REWRITES;
 }

@@ -2,7 +2,7 @@
 import { Refusal, storageUnavailable } from "../../base/errors.ts";
 import { type Checkpoint, isLedgerOnly, ledgerOnlyNotice } from "../../compaction/checkpoint/checkpoint.ts";
 import { limitsFor } from "../../compaction/decide/limits.ts";
-import { decide, type Event } from "../../compaction/decide/machine.ts";
+import { decide, type MachineEvent } from "../../compaction/decide/machine.ts";
 import type { Policy } from "../../policy/schema.ts";
 import { causeOf } from "../../summarizer/failures.ts";
 import { audit } from "../../tenants/access.ts";
@@ -12,7 +12,7 @@ import type { Database } from "../db/database.ts";
 import { loadJob, pendingJobs } from "../db/jobs.ts";
 import { findOrder, saveOrder } from "../db/orders.ts";
 import { type Latest, newestTurn } from "../db/turns.ts";
-import type { JobResult, Placed } from "../folding/jobs.ts";
+import type { JobResult, PlacedJob } from "../folding/jobs.ts";
 import { settingsOf } from "../folding/services.ts";
 import { archivedLatest, latestState, type ThreadState } from "../folding/state.ts";
 import { Branch } from "../history/branch.ts";
@@ -44,7 +44,7 @@ function endsInHandover(db: Database, { tip }: Latest): boolean {
 }
 
 /** A command's job for the newest history, at the trigger that it ran with and with the budgets of today's policy. */
-function jobFor(db: Database, policy: Policy, event: Event): { placed?: Placed; state: ThreadState } {
+function jobFor(db: Database, policy: Policy, event: MachineEvent): { placed?: PlacedJob; state: ThreadState } {
   const latest = requireLatest(db);
   const { tail, ledger, summary, set } = limitsFor(
     { ...policy, models: [], trigger_tokens: latest.limits.trigger },
@@ -67,7 +67,7 @@ function refuseCancelled(db: Database, order: string | undefined): void {
 /** Makes a checkpoint for the next request, and returns its id. `entry` is written just before it is stored. */
 export async function compactNow(
   { db, jobs }: OpenThread,
-  event: Event,
+  event: MachineEvent,
   entry: AuditEvent,
   order?: string,
 ): Promise<string> {

@@ -27,13 +27,13 @@ function gist(output: string, isResult: boolean): string {
   return ends(text, OUTPUT_CHARACTERS, ["", ...errors.map((line) => clip(line, 120)), ""].join("\n…\n"));
 }
 
-interface Call extends Pick<Line, "item" | "kind" | "about"> {
+interface NotedCall extends Pick<Line, "item" | "kind" | "about"> {
   output: string;
   outcome?: Outcome;
   isTests?: boolean;
 }
 
-export function noteCall(ledger: Ledger, { output, outcome, isTests, ...call }: Call): Line {
+export function noteCall(ledger: Ledger, { output, outcome, isTests, ...call }: NotedCall): Line {
   const text = gist(output, isTests || outcome === "failed");
   const line: Line = { ...call, text, ...(outcome && outcome !== "succeeded" && { outcome }) };
   ledger.conversation.push(line);

@@ -5,19 +5,19 @@ import { masterKeys } from "../../../sealing/master-keys.ts";
 import { unknownTenant } from "../../../tenants/db/store.ts";
 import { judged } from "../../../tenants/keys/rotation.ts";
 import { directory, tenantObject } from "../../../tenants/objects.ts";
-import type { Call, Handlers } from "../call.ts";
+import type { AdminCall, Handlers } from "../call.ts";
 import { requireOperator } from "../principal.ts";
 import type { Reply } from "../schemas/index.ts";
 import { grantId, type tenantOperations } from "../schemas/tenants.ts";
 import { baseUrl, outboundUrl } from "../urls.ts";
 import { withEffective } from "./policies.ts";
 
-async function getTenant({ tenant }: Pick<Call<"getTenant">, "tenant">): Promise<Reply<"getTenant">> {
+async function getTenant({ tenant }: Pick<AdminCall<"getTenant">, "tenant">): Promise<Reply<"getTenant">> {
   const { policies, ...description } = await tenant.describe();
   return { ...description, ...withEffective(policies) };
 }
 
-async function rotation({ query }: Call<"rotate">, actor?: string): Promise<Reply<"rotate">> {
+async function rotation({ query }: AdminCall<"rotate">, actor?: string): Promise<Reply<"rotate">> {
   const { data: names, next_cursor } = await directory().listNames(query);
   const master_keys = masterKeys().map(({ id }) => id);
   const states = await Promise.all(names.map((name) => tenantObject(name).wrapping(actor, master_keys[0])));

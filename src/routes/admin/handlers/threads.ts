@@ -8,13 +8,13 @@ import { erasureWarning } from "../../../threads/operator/erasure.ts";
 import type { Operator } from "../../../threads/operator/index.ts";
 import { operate, readFolded, readHistory } from "../../../threads/operator/reading.ts";
 import { MAX_READ, searchThreads } from "../../../threads/operator/search.ts";
-import type { Call, Handlers } from "../call.ts";
+import type { AdminCall, Handlers } from "../call.ts";
 import { download } from "../download.ts";
 import type { Reply } from "../schemas/index.ts";
 import type { threadOperations } from "../schemas/threads.ts";
 import { asMarkdown, asMessages } from "../transcript.ts";
 
-type ThreadCall = Pick<Call<"getThread">, "tenant" | "params" | "actor"> & { body: object | undefined };
+type ThreadCall = Pick<AdminCall<"getThread">, "tenant" | "params" | "actor"> & { body: object | undefined };
 
 interface Target {
   config: TenantConfig;
@@ -43,7 +43,7 @@ async function target({ tenant, params, actor, body }: ThreadCall): Promise<Targ
   return { config, row, entry, record, ask: (work) => operate(config, row.id, work) };
 }
 
-async function compact(call: Call<"compactThread">, type: "compact" | "rebuild"): Promise<Reply<"compactThread">> {
+async function compact(call: AdminCall<"compactThread">, type: "compact" | "rebuild"): Promise<Reply<"compactThread">> {
   const { ask, entry } = await target(call);
   const action = type === "compact" ? "thread.compacted" : "thread.rebuilt";
   return {

@@ -12,7 +12,7 @@ import { openItem } from "../../../items/summary/open.ts";
 import { toWire } from "../../../items/wire.ts";
 import { audit } from "../../../tenants/access.ts";
 import { keyIn } from "../../../threads/ids.ts";
-import type { Call } from "../call.ts";
+import type { AdminCall } from "../call.ts";
 import type { Reply } from "../schemas/index.ts";
 import { configOf } from "./threads.ts";
 
@@ -24,7 +24,7 @@ function itemIn(text: string): Packed {
   throw invalid("item: this holds no summary item of Foldgate's", "item");
 }
 
-export async function unseal({ params, actor, body }: Call<"unseal">): Promise<Reply<"unseal">> {
+export async function unseal({ params, actor, body }: AdminCall<"unseal">): Promise<Reply<"unseal">> {
   const config = await configOf(params.tenant);
   const opened = await openItem(config.dataKeys, itemIn(body.item));
   if (opened.type === "damaged") {

@@ -4,9 +4,9 @@ import { newestTurn, previousTurn } from "./db/turns.ts";
 import type { History } from "./history/history.ts";
 
 /** An upstream answered the first `end` items, and so made the replies from there to the next answer. */
-export type Answer = { end: number; upstream: string | null; model: string; checkpoint: string | null; at: number };
+export type ServedTurn = { end: number; upstream: string | null; model: string; checkpoint: string | null; at: number };
 
-function answerOf({ end, upstream, model, checkpoint, at }: Answer): Answer {
+function servedOf({ end, upstream, model, checkpoint, at }: ServedTurn): ServedTurn {
   return { end, upstream, model, checkpoint, at };
 }
 
@@ -14,20 +14,20 @@ function answerOf({ end, upstream, model, checkpoint, at }: Answer): Answer {
 const CARRIER_REACH = 200;
 
 /** From shortly before the cut `at` on, each answer by another upstream than the one before, and then the newest. */
-export function answersTo(db: Database, history: History, at = 0): Answer[] {
+export function servedTurns(db: Database, history: History, at = 0): ServedTurn[] {
   const query =
     "SELECT end, hash, upstream, model, checkpoint, at FROM turns WHERE end BETWEEN ? AND ? ORDER BY end, id";
-  const answers: Answer[] = [];
-  for (const turn of db.rows<Answer & { hash: string }>(
+  const served: ServedTurn[] = [];
+  for (const turn of db.rows<ServedTurn & { hash: string }>(
     query,
     Math.max(at - CARRIER_REACH, history.outline.start),
     history.length,
   )) {
-    if (turn.upstream !== answers.at(-1)?.upstream && history.continues(turn)) answers.push(answerOf(turn));
+    if (turn.upstream !== served.at(-1)?.upstream && history.continues(turn)) served.push(servedOf(turn));
   }
   const previous = previousTurn(db, history);
-  if (previous) return [...answers, answerOf(previous)];
+  if (previous) return [...served, servedOf(previous)];
   // After a summary item, or an edit near its end, a history continues no request. It still begins as the last one did.
   const newest = newestTurn(db);
-  return newest ? [...answers, answerOf({ ...newest, end: history.length })] : answers;
+  return newest ? [...served, servedOf({ ...newest, end: history.length })] : served;
 }

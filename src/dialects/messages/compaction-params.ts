@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { check, invalid } from "../../base/errors.ts";
-import type { Wishes } from "../dialect.ts";
+import type { CompactionParams } from "../dialect.ts";
 
 const THRESHOLD_EDIT = "compact_20260112";
 
@@ -13,7 +13,7 @@ const thresholdEdit = z.looseObject({
   instructions,
 });
 
-export function messagesWishes(field: (name: string) => unknown): Wishes {
+export function messagesCompactionParams(field: (name: string) => unknown): CompactionParams {
   const now = check(onDemand, field("compaction"), ["compaction"]);
   const management = check(contextManagement, field("context_management"), ["context_management"]);
   if (now && management) throw invalid("compaction cannot be combined with context_management", "compaction");
