@@ -171,6 +171,38 @@ const MARKS: Record<string, { messages: string[]; results: string[]; args: strin
       args: [],
       calls: {},
     },
+    qwen: {
+      messages: [
+        ...[
+          "I ran the following shell command:\n```sh\n",
+          "\n```\n\nThis produced the following result:\n```\n",
+          "\n```",
+        ],
+        ...["The session's working directory has changed from ", " via /cd. ", " now resolve from "],
+        ...[
+          `${REMINDER}Today's date is `,
+          "\n<task-notification>\n",
+          "\n<result>",
+          "\n--- Content from referenced files ---\n",
+        ],
+        ...[
+          "Recently accessed file (full current content embedded):\n\n## a\n\n```",
+          "Base directory for this skill: ",
+        ],
+      ],
+      results: [
+        ...["Showing lines 1-2 of 3 total lines.\n\n---\n\n", "File ", "Wasted call — file ", "params/", 'Tool "'],
+        ...["Directory: a\nOutput (stdout and stderr combined): ", "\nExecution Error: ", 'Foreground command "'],
+        ...[
+          '" promoted to background as bg_',
+          "Qwen Code requires permission to use ",
+          ", but that permission was declined",
+        ],
+        ...[`\n${REMINDER}--- Rule from: `, "\n</system-reminder>", "User has provided the following answers:\n\n**"],
+      ],
+      args: [],
+      calls: {},
+    },
     cline: {
       messages: [
         ...[
