@@ -50,7 +50,9 @@ export async function replay(
   const thread = dialect === "messages" ? withSystemLast(fromChat(messages)) : fromChat(messages);
   const first = thread.findIndex(({ role }) => role === "assistant");
   // The mock binds all thinking in Messages, as this model does.
-  const body = requestBody(dialect, thread.slice(0, first), dialect === "messages" ? { model: "claude-opus-5-5" } : {});
+  const model = dialect === "messages" ? "claude-opus-5-5" : "main";
+  // With no tools declared, the gateway tells the client from the tools that the thread calls.
+  const body = requestBody(dialect, thread.slice(0, first), { model, tools: undefined });
   const encode = encoder(body);
   let at = 0;
   let newestRequest = "";

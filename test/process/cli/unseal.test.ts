@@ -55,6 +55,15 @@ test("sealed and plaintext items become a message, with the head, its image and 
   expect(first.content[0].text).toMatch(
     /Fix the build\..*<foldgate_checkpoint.*cost: \$& \$1 全部 &lt;\/foldgate_tail>/s,
   );
+  // The carrier stands between the record and the tail, and its block is there once, with its own tags.
+  const marks = first.content[0].text.match(/<\/foldgate_checkpoint>|cat src\/part_29_0|<\/?foldgate_output|cost: /g);
+  expect(marks).toEqual([
+    "</foldgate_checkpoint>",
+    "cat src/part_29_0",
+    "<foldgate_output",
+    "</foldgate_output",
+    "cost: ",
+  ]);
   expect(second).toMatchObject({ role: "user", content: [{ text: expect.stringContaining("Fix the build.") }, IMAGE] });
   expect(second.content[0].text).not.toContain("<!-- foldgate");
   expect(untouched).toEqual([foreign, quoted]);
