@@ -41,3 +41,8 @@ export function tryParse(text: string): unknown {
     return undefined;
   }
 }
+
+/** The strings in a list, or the one string that the value is. */
+export function strings(value: unknown): string[] {
+  return [value].flat().filter((entry) => typeof entry === "string");
+}

@@ -21,10 +21,6 @@ export function start(text: string, length: number): string {
   return text.length > length ? `${sliceWhole(text, 0, length)}…` : text;
 }
 
-export function strings(value: unknown): string[] {
-  return [value].flat().filter((entry) => typeof entry === "string");
-}
-
 /** The fields of a JSON object, or undefined for any other text, and past the depth and size that a request may have. */
 export function fieldsOf(text: string): Json | undefined {
   if (!text.trimStart().startsWith("{")) return undefined;
@@ -54,4 +50,12 @@ export function ends(text: string, length: number, gap = "\n"): string {
   return text.length > 2 * length
     ? `${sliceWhole(text, 0, length)}${gap}${sliceWhole(text, text.length - length)}`
     : text;
+}
+
+/** As `ends`, but an end that has several lines loses the line that the cut falls in, whose rest could say something else. */
+export function lineEnds(text: string, length: number, gap: string): string {
+  if (text.length <= 2 * length) return text;
+  const [head, tail] = [sliceWhole(text, 0, length), sliceWhole(text, text.length - length)];
+  const [headEnd, tailStart] = [head.lastIndexOf("\n"), tail.trimEnd().indexOf("\n") + 1];
+  return `${headEnd > 0 ? head.slice(0, headEnd) : head}${gap}${tail.slice(tailStart)}`;
 }

@@ -78,8 +78,8 @@ export interface Tool {
    * call is then quoted, and any file that it names is taken to have changed. `label` is for an `other` event.
    */
   events(args: Json, result: Result, label: string): Event[] | undefined;
-  /** What the tool sets. After a call whose result is missing or was cleared, the ledger no longer knows that. */
-  sets?: "tasks" | "plan";
+  /** What the tool sets, where a sub-agent sets any `files`. After a call whose result is missing or was cleared, the ledger no longer knows that. */
+  sets?: "tasks" | "plan" | "files";
   /** For a shell whose directory lasts from one call to the next. */
   keepsDirectory?: Ran["keepsDirectory"];
   /** Where the client answers a repeated call with a pointer at the earlier result. */

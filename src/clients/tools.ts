@@ -1,4 +1,5 @@
 // Pieces that the clients' tables of tools share.
+import { asString, isObject, strings } from "../base/json.ts";
 import type { Lines } from "../compaction/ledger/events.ts";
 import type { Tool } from "./client.ts";
 
@@ -10,6 +11,12 @@ export function looking(...params: string[]): Tool {
       { type: "other", label, output: text, outcome: failed ? "failed" : undefined, looks: true },
     ],
   };
+}
+
+/** A question with the answers that it offered, which are texts, or objects with a `label`. */
+export function withOptions(question: unknown, options: unknown): string {
+  const labels = strings([options].flat().map((option) => (isObject(option) ? option.label : option))).join(" | ");
+  return labels ? `${asString(question)} (options: ${labels})` : asString(question);
 }
 
 /**

@@ -69,7 +69,7 @@ test("a fold in the middle of a turn leaves the request before the work that was
   const all = allOf(seen);
   expect(count(seen, TASK)).toBe(1);
   expect(all.indexOf("The tag is made now.")).toBeGreaterThan(all.indexOf(TASK));
-  expect(all.indexOf("part-1.txt")).toBeGreaterThan(all.indexOf(TASK));
+  expect(all.indexOf(`{"file_path"`)).toBeGreaterThan(all.indexOf(TASK));
 });
 
 test("a fold sends file text and command output only as a tool's result", async () => {

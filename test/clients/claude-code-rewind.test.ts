@@ -66,7 +66,7 @@ async function interactive() {
   }
   const newest = () => turns().at(-1) as (typeof upstream.requests)[number];
   // A checkpoint may quote lines of a file whose result was folded.
-  const unfolded = () => newest().raw.replace(/<foldgate_checkpoint .*?<\/foldgate_checkpoint>/g, "");
+  const unfolded = () => newest().raw.replace(/<foldgate_output .*?<\/foldgate_output>/g, "");
   const holds = () => [1, 2, 3, 4].map((part) => unfolded().includes(`part ${part} 20:`));
   return { job, ask, type, press, shows, rewind, turns, newest, holds };
 }

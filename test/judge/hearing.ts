@@ -92,6 +92,6 @@ export class Hearing {
 
   /** A relative path may start from the working directory at the cut, or from the one in which the session began. */
   paths(name: string) {
-    return [...new Set([resolve(this.directory, name), resolve(ROOT, name)])];
+    return [...new Set([resolve(ROOT, name), resolve(this.directory, name)])];
   }
 }

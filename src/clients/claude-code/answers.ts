@@ -1,18 +1,15 @@
 // Claude Code's tool for asking the user.
-import { asObjects, asString, type Json } from "../../base/json.ts";
+
+import { asObjects, asString } from "../../base/json.ts";
 import type { Event } from "../../compaction/ledger/events.ts";
 import type { Tool } from "../client.ts";
+import { withOptions } from "../tools.ts";
 
 const OPENING = /^(?:User has answered your questions|Your questions have been answered|The user answered): /;
 const CLOSING = /\. (?:You can now continue with|Read the answers carefully)[^.]{0,300}\.(?=\n\n<system-reminder>|$)/;
 /** An option's preview is the model's own text. Any notes after it are the user's. */
 const PREVIEW = /" selected preview:\n[\s\S]*?(?= (?:user )?notes: |$)/;
 const MOST_QUESTIONS = 10;
-
-function asked({ question, options }: Json): string {
-  const labels = asObjects(options).map(({ label }) => asString(label));
-  return labels.length > 0 ? `${asString(question)} (options: ${labels.join(" | ")})` : asString(question);
-}
 
 export const askUserQuestion: Tool = {
   params: ["questions"],
@@ -29,7 +26,11 @@ export const askUserQuestion: Tool = {
     const events = found.map(({ question, mark, at }, index): Event => {
       const next = found[index + 1];
       const words = list.slice(at + mark.length, next && next.at - ", ".length).replace(PREVIEW, '"');
-      return { type: "answered", question: asked(question), text: words.replace(/^"([\s\S]*)"$/, "$1") };
+      return {
+        type: "answered",
+        question: withOptions(question.question, question.options),
+        text: words.replace(/^"([\s\S]*)"$/, "$1"),
+      };
     });
     return events.length > 0 ? events : undefined;
   },

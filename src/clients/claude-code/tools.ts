@@ -38,6 +38,7 @@ function reportIn(text: string): string {
 
 const agent: Tool = {
   params: ["description", "prompt"],
+  sets: "files",
   events(args, { text, failed }, label) {
     const onlyReads = READING_AGENTS.includes(args.subagent_type);
     const delegated: Event = { type: "delegated", task: asString(args.description), ...(onlyReads && { onlyReads }) };

@@ -1,8 +1,9 @@
 // Cline's tools.
+
 import { asString, type Json } from "../../base/json.ts";
 import type { Event, TaskFields } from "../../compaction/ledger/events.ts";
 import type { Result, Tool } from "../client.ts";
-import { looking } from "../tools.ts";
+import { looking, withOptions } from "../tools.ts";
 import { answered, completed, executed, inside, patched, read, saved } from "./results.ts";
 
 const FAILED = "The tool execution failed with the following error:\n<error>";
@@ -18,7 +19,7 @@ const TABLE: Record<string, Tool> = {
   ask_followup_question: {
     params: ["question"],
     events({ question, options }, { text }) {
-      const asked = options ? `${asString(question)} (options: ${asString(options)})` : question;
+      const asked = withOptions(question, options);
       return text.startsWith("<answer>") ? answered(asked, inside(text, "answer")) : undefined;
     },
   },
@@ -45,6 +46,7 @@ const TABLE: Record<string, Tool> = {
   },
   use_subagents: {
     params: ["prompt_1"],
+    sets: "files",
     events(args, { text }) {
       const task = Object.keys(args).flatMap((key) => (key.startsWith("prompt_") ? asString(args[key]) : []));
       if (!text.startsWith("Subagent results:")) return undefined;

@@ -1,9 +1,9 @@
 // Codex's tools for sub-agents. The first set knows an agent by an id, and the second by a path such as /root/scout.
-import { asObject, asObjects, asString, isObject, type Json } from "../../base/json.ts";
+import { asObject, asObjects, asString, isObject, type Json, strings } from "../../base/json.ts";
 import type { Event } from "../../compaction/ledger/events.ts";
 import type { Tool } from "../client.ts";
 import { looking } from "../tools.ts";
-import { fieldsIn, strings } from "./json.ts";
+import { fieldsIn } from "./json.ts";
 
 /** OpenAI's models send a sub-agent's task encrypted. */
 const ENCRYPTED = /^gAAAA[\w=-]+$/;
@@ -48,6 +48,7 @@ const waiting: Tool = {
 export const AGENT_TOOLS: Record<string, Tool> = {
   spawn_agent: {
     params: [],
+    sets: "files",
     events(args, { text }) {
       const { agent_id, task_name = agent_id } = fieldsIn(text);
       return asString(task_name) ? delegated(args, task_name) : undefined;

@@ -12,7 +12,3 @@ export function valueIn(text: string): unknown {
 export function fieldsIn(text: string): Json {
   return asObject(valueIn(text));
 }
-
-export function strings(value: unknown): string[] {
-  return [value].flat().filter((entry) => typeof entry === "string");
-}

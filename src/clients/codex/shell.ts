@@ -1,8 +1,7 @@
 // Codex's tools for running commands. Each command gets a new shell.
-import { asString, type Json } from "../../base/json.ts";
+import { asString, type Json, strings } from "../../base/json.ts";
 import type { Event } from "../../compaction/ledger/events.ts";
 import type { Tool } from "../client.ts";
-import { strings } from "./json.ts";
 import { abortedOutcome, type Printed, printedIn } from "./output.ts";
 import { leadingPatch, NOT_APPLIED, patchCallEvents, withPatches } from "./patches.ts";
 

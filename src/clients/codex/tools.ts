@@ -1,10 +1,10 @@
-import { asObject, asObjects, asString, type Json } from "../../base/json.ts";
+import { asObject, asObjects, asString, type Json, strings } from "../../base/json.ts";
 import type { Event } from "../../compaction/ledger/events.ts";
 import type { Client, Tool } from "../client.ts";
-import { looking } from "../tools.ts";
+import { looking, withOptions } from "../tools.ts";
 import { AGENT_TOOLS } from "./agents.ts";
 import { codeModeTools } from "./code-mode.ts";
-import { fieldsIn, strings } from "./json.ts";
+import { fieldsIn } from "./json.ts";
 import { REFUSED } from "./output.ts";
 import { patchCallEvents } from "./patches.ts";
 import { SHELL_TOOLS } from "./shell.ts";
@@ -13,9 +13,7 @@ function answerEvents({ id, question, options }: Json, answers: Json): Event[] {
   const text = strings(asObject(answers[asString(id)]).answers)
     .map((answer) => answer.replace(/^user_note: /, ""))
     .join("\n");
-  const labels = strings(asObjects(options).map(({ label }) => label)).join(" | ");
-  const asked = labels ? `${asString(question)} (options: ${labels})` : asString(question);
-  return text ? [{ type: "answered", question: asked, text }] : [];
+  return text ? [{ type: "answered", question: withOptions(question, options), text }] : [];
 }
 
 function settingGoal(param: string): Tool {

@@ -13,6 +13,7 @@ import { commandIn, pathIn, unknownCall } from "./unknown-tool.ts";
 const LABEL_CHARACTERS = 200;
 const FORGOTTEN: Record<NonNullable<Tool["sets"]>, Event> = {
   tasks: { type: "listed", tasks: [] },
+  files: { type: "touched" },
   plan: { type: "planned", text: "" },
 };
 

@@ -1,6 +1,5 @@
 // A call that no table explains. The shape of its arguments only adds a quotation, or voids the copy of a file.
-import { asString, type Json } from "../../base/json.ts";
-import { strings } from "../../base/text.ts";
+import { asString, type Json, strings } from "../../base/json.ts";
 import type { Event, Outcome } from "../../compaction/ledger/events.ts";
 
 const PATH_KEY = /^(?:(?:target|absolute|relative|notebook)_?)?(?:file_?)?(?:path|file|filename)$/i;

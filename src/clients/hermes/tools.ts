@@ -1,8 +1,9 @@
 // Hermes's tools.
+
 import { asObjects, asString, type Json } from "../../base/json.ts";
 import type { Event } from "../../compaction/ledger/events.ts";
 import type { Tool } from "../client.ts";
-import { looking } from "../tools.ts";
+import { looking, withOptions } from "../tools.ts";
 import { fileTools } from "./files.ts";
 import { errorEvents, jsonTool } from "./results.ts";
 import { terminalTools } from "./terminal.ts";
@@ -27,8 +28,7 @@ function clarify(args: Json, fields: Json, label: string): Event[] {
   if (fields.error) return errorEvents(fields, label);
   const text = asString(fields.user_response);
   if (NO_ANSWER.test(text)) return [{ type: "other", label, output: text, looks: true }];
-  const options = [fields.choices_offered].flat().map(asString).join(" | ");
-  return [{ type: "answered", question: asString(args.question) + (options && ` (options: ${options})`), text }];
+  return [{ type: "answered", question: withOptions(args.question, fields.choices_offered), text }];
 }
 
 function delegate(args: Json, fields: Json, label: string): Event[] {
@@ -73,7 +73,7 @@ export const tools: Record<string, Tool> = {
   ...terminalTools,
   todo: { ...jsonTool([], todo), sets: "tasks" },
   clarify: jsonTool(["question"], clarify),
-  delegate_task: jsonTool([], delegate),
+  delegate_task: { ...jsonTool([], delegate), sets: "files" },
   skill_view: jsonTool(["name"], viewSkill),
   execute_code: jsonTool(["code"], executeCode),
   memory: keeping("target"),

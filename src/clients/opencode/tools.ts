@@ -1,9 +1,10 @@
 // opencode's tools. A tool that fails returns its error's message, with no mark around it.
+
 import { asObjects, asString, type Json } from "../../base/json.ts";
 import type { Change, Event } from "../../compaction/ledger/events.ts";
 import type { Client, Result, Tool } from "../client.ts";
 import { patchEvents } from "../patch.ts";
-import { looking } from "../tools.ts";
+import { looking, withOptions } from "../tools.ts";
 import { readEvents } from "./read.ts";
 import { taskIn } from "./task.ts";
 
@@ -99,8 +100,7 @@ function question(args: Json, { text }: Result): Event[] | undefined {
     const end = next ? rest.indexOf(next, mark.length) : rest.length;
     if (!rest.startsWith(mark) || end < 0) return undefined;
     const answer = rest.slice(mark.length, end);
-    const options = asObjects(each.options).map((option) => asString(option.label));
-    const question = asString(each.question) + (options.length > 0 ? ` (options: ${options.join(" | ")})` : "");
+    const question = withOptions(each.question, each.options);
     if (answer !== "Unanswered") events.push({ type: "answered", question, text: answer });
     rest = rest.slice(end);
   }
@@ -119,11 +119,14 @@ export const tools: Record<string, Tool> = {
   apply_patch: tool(["patchText"], applyPatch, NOT_PATCHED),
   bash: tool(["command"], bash, /^Invalid timeout value: /),
   todowrite: { ...tool(["todos"], todowrite), sets: "tasks" },
-  task: tool(
-    ["description", "prompt", "subagent_type"],
-    task,
-    /^(?:Unknown agent type: |Subagent depth |Background subagents )/,
-  ),
+  task: {
+    ...tool(
+      ["description", "prompt", "subagent_type"],
+      task,
+      /^(?:Unknown agent type: |Subagent depth |Background subagents )/,
+    ),
+    sets: "files",
+  },
   question: tool(["questions"], question),
   skill: tool(["name"], skill),
   plan_exit: looking(),

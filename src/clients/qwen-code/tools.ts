@@ -1,8 +1,9 @@
 // Qwen Code's table of tools, with those for plans, questions, skills and sub-agents.
+
 import { asObjects, asString, type Json } from "../../base/json.ts";
 import type { Event } from "../../compaction/ledger/events.ts";
 import type { Result, Tool } from "../client.ts";
-import { looking } from "../tools.ts";
+import { looking, withOptions } from "../tools.ts";
 import { fileTools } from "./files.ts";
 import { failure, tool } from "./results.ts";
 import { shellTools } from "./shell.ts";
@@ -41,8 +42,7 @@ function agent(args: Json, { text, failed }: Result, label: string): Event[] {
 }
 
 function wordingOf({ question, options }: Json): string {
-  const labels = asObjects(options).map(({ label }) => asString(label));
-  return asString(question) + (labels.length > 0 ? ` (options: ${labels.join(" | ")})` : "");
+  return withOptions(question, options);
 }
 
 /** The result lists `**header**: answer` and escapes nothing. Undefined unless it answers every question, in order. */
@@ -77,7 +77,7 @@ export const tools: Record<string, Tool> = {
   ...shellTools,
   todo_write: { ...tool(["todos"], writeTodos, /^Each todo must /), sets: "tasks" },
   exit_plan_mode: { ...tool(["plan"], exitPlanMode), sets: "plan" },
-  agent: tool(["description", "prompt"], agent, /^Subagent "[^"\n]{1,200}" not found\b/),
+  agent: { ...tool(["description", "prompt"], agent, /^Subagent "[^"\n]{1,200}" not found\b/), sets: "files" },
   ask_user_question: tool(["questions"], ask),
   skill: tool([], skill),
   enter_plan_mode: looking(),

@@ -1,5 +1,5 @@
 // Tools' output must reach the model as a tool's output. So one old step stays, and its result carries what is quoted.
-import { ends } from "../../base/text.ts";
+import { lineEnds } from "../../base/text.ts";
 import { escapeTags } from "../escape.ts";
 import { withoutColours } from "../ledger/collect/conversation.ts";
 import type { Happened } from "../ledger/events.ts";
@@ -8,7 +8,7 @@ import { viewTokens } from "../tokens.ts";
 import type { Entry, ResultPart, View } from "../view.ts";
 import type { Carrier, Checkpoint } from "./checkpoint.ts";
 
-/** A longer result keeps this many characters of each end. */
+/** A longer result keeps up to this many characters of each end. */
 const RESULT_END = 200;
 const WHOLE_RESULT = 600;
 const CANDIDATES = 30;
@@ -58,7 +58,9 @@ function mayCarry(events: Happened[], isCut: boolean): boolean {
 
 function frozen({ number }: Entry, { text }: ResultPart): string {
   const gap = `\n[Foldgate: the middle of this output, item ${number}, is left out]\n`;
-  return escapeTags(withoutColours(text.length <= WHOLE_RESULT ? text : ends(text, RESULT_END, gap))).toWellFormed();
+  return escapeTags(
+    withoutColours(text.length <= WHOLE_RESULT ? text : lineEnds(text, RESULT_END, gap)),
+  ).toWellFormed();
 }
 
 /** Is given the folded items in order, and keeps only the newest steps that could be the carrier. */

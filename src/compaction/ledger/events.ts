@@ -77,7 +77,7 @@ export type Event =
   /** The result proves that the change was made. */
   | { type: "edited"; path: string; change: Change }
   /** Any file whose name occurs in `text` may have changed, or without one any at all. With `old`, only lines that hold part of that text may have. */
-  | { type: "touched"; text?: string; old?: string }
+  | { type: "touched"; text?: string; old?: string; wholeLines?: boolean }
   /** A tool that no table knows has `returned` this text for a file, or was `given` it. */
   | { type: "quoted"; path: string; text: string; how: "returned" | "given" }
   | Ran

@@ -48,6 +48,8 @@ export function mayCover(target: string, path: string): boolean {
   if (rest === "" || target.length > LONGEST_PATH || covers(target, path)) return true;
   if (!isAbsolute(target)) return (isAbsolute(path) || rest !== target) && covers(`*/${rest}`, `/${path}`);
   if (isAbsolute(path)) return false;
+  // A name without an extension may be that of the unnamed directory itself.
+  if (!/[.*]/.test(baseName(target))) return true;
   const folders = target.split("/");
   return folders.some((_, at) => covers(folders.slice(at).join("/"), path.replace(UNNAMED_START, "")));
 }

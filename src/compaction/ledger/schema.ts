@@ -16,6 +16,8 @@ const line = z.object({
   about: z.string().optional(),
   /** Absent where the call succeeded, and where nothing says how it ended. */
   outcome: z.enum(["failed", "refused", "stopped", "unseen"]).optional(),
+  /** The first item of a line of changes that spans several. */
+  from: item.optional(),
   /** How many images and files came with a user's message. */
   media: z.int().optional(),
 });
@@ -40,6 +42,8 @@ const process = z.object({
   seen: item,
   /** Where the command was started. Absent for a sub-agent. */
   directory: z.string().optional(),
+  /** Set while the ledger is rendered, for one that was last seen long before the cut. */
+  isOld: z.boolean().optional(),
   onlyReads: z.boolean().optional(),
 });
 
@@ -71,8 +75,8 @@ export const ledgerSchema = z.object({
   tools: z.array(z.string()).optional(),
   plan: z.object({ item, text: z.string(), fromOutput: z.boolean().optional() }).optional(),
   tasks: z.array(z.object({ id: z.string().optional(), text: z.string(), status: z.string() })),
-  /** `perhaps` is set for a file that only a shell command named for writing. */
-  changed: z.array(z.object({ path: z.string(), perhaps: z.boolean().optional() })),
+  /** `perhaps` is set for a file that only a shell command named for writing, and `removed` if the last one was to remove or move it. */
+  changed: z.array(z.object({ path: z.string(), perhaps: z.boolean().optional(), removed: z.boolean().optional() })),
   read: z.array(z.string()),
   files: z.array(excerpt),
   /** The working directory. `item` is absent for the one that the thread began in. */

@@ -1,6 +1,5 @@
 // Anthropic clears the oldest tool results of a request that asks for it, and a checkpoint's carrier is the oldest of all.
-import { asObject, asObjects, asString, type Json } from "../../base/json.ts";
-import { strings } from "../../base/text.ts";
+import { asObject, asObjects, asString, type Json, strings } from "../../base/json.ts";
 
 /** The change to a request's `context_management` by which the results of these tools are not cleared. */
 export function spareResults(names: string[], field: (name: string) => unknown): Json {

@@ -1,6 +1,6 @@
 // Which files and commands hold secrets, whatever their values are called.
-import { asString } from "../../base/json.ts";
-import { fieldsOf, strings } from "../../base/text.ts";
+import { asString, strings } from "../../base/json.ts";
+import { fieldsOf } from "../../base/text.ts";
 import { indentBefore, linesBelow } from "./assignments.ts";
 import { matchAt, nextPlace, type Range } from "./range.ts";
 

@@ -127,9 +127,8 @@ const STEPS: Step[] = [
   ["write_file", { path: "below.txt", content: "below\n" }, { path: expect.stringMatching(/api\/below\.txt$/) }],
   [
     "terminal",
-    (events) => ({ command: "true", workdir: join(events.find(({ directory }) => directory).directory, "new") }),
-    { type: "entered" },
-    { type: "ran" },
+    (events) => ({ command: "true", workdir: join(events.findLast(({ path }) => path).path, "../../new") }),
+    { directory: expect.stringMatching(/\/new$/), keepsDirectory: "agent" },
   ],
   ["terminal", { command: "ls" }, { output: "made.txt" }],
 ];

@@ -101,7 +101,6 @@ test("opencode's table tells what its tools did", async () => {
   await run.sandbox.run(command, ["run", ...REQUEST.split(" ")], env);
   run.expectSteps();
   run.expectTable();
-  expect(run.events()).toContainEqual(expect.objectContaining({ type: "entered", directory: run.sandbox.project }));
 });
 
 test("opencode's patches, an attached file and a change of mode are read", async () => {

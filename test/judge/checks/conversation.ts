@@ -98,7 +98,8 @@ function elementStep(hearing: Hearing, line: Line): Step | undefined {
   if (line.tag === "tool") {
     const call = checkCall(hearing, line);
     if (!call) return undefined;
-    const changed = call.deeds.length > 0 ? namesIn(/^Changed (.+)$/.exec(call.head)?.[1]) : undefined;
+    const changed =
+      call.deeds.length > 0 ? namesIn(/^Changed (?:since item \d+: )?(.+)$/.exec(call.head)?.[1]) : undefined;
     return { at: hearing.at(call.number), source: line.source, changed };
   }
   const number = /^item=(\d+)$/.exec(line.attributes)?.[1];

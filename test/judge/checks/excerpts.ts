@@ -2,15 +2,15 @@
 //
 // An excerpt must be true of the disk as the last folded call left it, since the model reads the tail's changes after
 // the excerpt, or else of the disk at the request. Every change that a call made counts, whatever the command. Only a
-// person's change that no folded read or notice has shown is undone before the comparison. An excerpt that "may have
-// changed from item N on" must have been true until that item. A line may lack the spaces at its end where the client
+// person's change that no folded read or notice has shown is undone before the comparison. An excerpt whose file
+// "item N may have changed" must have been true until that item. A line may lack the spaces at its end where the client
 // trimmed them off a command's output, since the model has never seen those.
 import type { Hearing } from "../hearing.ts";
 import { isPartOf, parsed, stringsIn, unescaped } from "../quote.ts";
 
 const HEADER = /^(\[item \d+[^\n]*])\n/m;
 const FORM =
-  /^\[item (\d+)(?:, from line (\d+)|, (put in by an edit|as a tool returned it|as a tool was given it))?(?:; may have changed from item (\d+) on)?]$/;
+  /^\[item (\d+)(?:, from line (\d+)|, (put in by an edit|as a tool returned it|as a tool was given it)|, another part)?(?:; item (\d+) may have changed the file)?]$/;
 
 const tidy = (text: string) => unescaped(text).replace(/\r$/gm, "");
 
@@ -80,10 +80,15 @@ function checkExcerpt(hearing: Hearing, name: string, form: RegExpExecArray, exc
     return hearing.rule("tool's text", claim, fault, sources);
   }
   const last = excerpt.slice(excerpt.lastIndexOf("\n") + 1);
-  const isTrimmed = hearing.history.calls.some(({ command, result }) => command && result.endsWith(last));
+  const trimmed = hearing.history.calls.flatMap(({ output = "", result }) => {
+    const line = output.slice(output.trimEnd().lastIndexOf("\n") + 1).split("\n")[0];
+    return last && line.trimEnd().endsWith(last) && !result.includes(`${last} `)
+      ? line.slice(line.trimEnd().length)
+      : [];
+  });
   const fits = (text: string) => {
     if (origin) return tidy(text).includes(excerpt);
-    const places = placesOf(excerpt, last && isTrimmed ? text.replaceAll(`${last}  `, () => last) : text);
+    const places = placesOf(excerpt, text).concat(trimmed.flatMap((spaces) => placesOf(excerpt + spaces, text)));
     return line ? places.includes(Number(line)) : places.length > 0;
   };
   // An edit after the doubt was made on the file as it was by then.

@@ -24,7 +24,7 @@ export function checkFileLists(hearing: Hearing) {
   for (const section of ["changed", "read"] as const) {
     const listed = new Set<string>();
     for (const line of hearing.lines(section)) {
-      const [, given, perhaps] = /^- (.+?)( \(perhaps\))?$/.exec(line.source) ?? [];
+      const [, given, perhaps] = /^- (.+?)( \(perhaps(?: removed)?\))?$/.exec(line.source) ?? [];
       if (!given) {
         hearing.unparsed(line);
         continue;
@@ -43,7 +43,9 @@ export function checkFileLists(hearing: Hearing) {
       const meant = hearing.paths(given.startsWith('"') ? (parsed(given) ?? given) : given).filter(isTrue);
       const fresh = meant.find((path) => !listed.has(path));
       const untrue = perhaps ? "no command named it for writing" : `it was not ${section}`;
-      hearing.rule(`file ${section}`, line.source, meant.length === 0 ? untrue : !fresh && "listed twice");
+      const isRemoval = ({ command = "" }: Call) => /\b(?:rm|mv) /.test(command);
+      const stays = perhaps?.includes("removed") && !past.some(isRemoval) && "no command was to remove it";
+      hearing.rule(`file ${section}`, line.source, meant.length === 0 ? untrue : stays || (!fresh && "listed twice"));
       if (fresh) listed.add(fresh);
     }
   }

@@ -9,7 +9,7 @@ import { checkCall } from "./calls.ts";
 import { changes, namesIn, STRING } from "./lists.ts";
 
 const RUNNING = new RegExp(
-  `^- item (\\d+): ${STRING} was running(?:, as [\\w-]+ (?:([\\w-]+)|"[^\\n]*"))?,? when last seen at item (\\d+)$`,
+  `^- item (\\d+): ${STRING} was running(?:, as [\\w-]+ (?:([\\w-]+)|"[^\\n]*"))?,? when last seen at item (\\d+)(?:, long ago\\. It may have ended since)?$`,
 );
 const BRANCH = new RegExp(`^- item (\\d+): ${STRING}(?: in (.+?))? said: ${STRING}$`);
 const DIRECTORY = /^- item (\d+): the working directory became (.+)$/;

@@ -84,7 +84,7 @@ export const claudeCode: Client = {
     const known = call.changed.filter((path) => opened.has(path) && call.disk.has(path));
     if (call.name !== "Bash" || call.isError || known.length !== 1) return;
     const note = `[This command modified 1 file you've previously read: ${relative(directory, known[0])}. Call Read before editing.]`;
-    call.result = call.output?.trim() ? `${call.result}\n${note}` : note;
+    call.result = call.result.startsWith("(Bash completed") ? note : `${call.result}\n${note}`;
   },
   read({ path, text }, range, { directory }) {
     const call = { name: "Read", args: { file_path: path, ...range } };

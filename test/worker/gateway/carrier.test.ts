@@ -37,6 +37,18 @@ describe.each(DIALECTS)("the carrier, in %s", (dialect) => {
     expect(record).toContain("quoted in a foldgate_output block");
   });
 
+  it("is not said to come before the changes that it followed", async () => {
+    const fold = await thread("claude", { dialect });
+    const edits = [
+      claude.edit("/p/a.ts", "a", "b"),
+      claude.edit("/p/b.ts", "a", "b"),
+      claude.write("/p/c.ts", filler(3_000)),
+    ];
+    fold.work.add(...edits.flat(), ...claude.run("npm test", filler(42_000), 1), ...latest());
+    const { results } = await fold.send();
+    expectInOrder(results[0], "b.ts", "The steps after this call", "Changed since item 3: a.ts, b.ts, c.ts");
+  });
+
   it("is unchanged after the client clears its result", async () => {
     const fold = await thread("opencode", { dialect });
     const before = await fold([step("webfetch", { url: "u" }, "PageText")]);

@@ -85,6 +85,23 @@ describe("an edit", () => {
     expect(edited).toMatch(/^<tool file=\/p\/web\/app\.toml>\n.*\ndebug = true\n<\/tool>$/);
   });
 
+  it("whose only context is a brace leaves the other braces of the copy", async () => {
+    const body = "func a() {\n\tif x {\n\t\treturn T{}\n\t}";
+    const read = codex.run("cat a.go", `${body}\n}\nfunc b() {\n}\n`);
+    const { files } = await folded("codex", read, codex.apply("a.go", "@@\n }\n+func c() {}"));
+    expect(files).toBe(shown("a.go", ["", body], ["", "func b() {"], ["", "}\nfunc c() {}"]));
+  });
+
+  it("is listed with a removal that came after it, until the file is written again", async () => {
+    const edits = ["/p/a.ts", "/p/b.ts"].map((path) => claude.edit(path, "old", "new"));
+    const again = claude.run("rm /p/b.ts; mv /p/a.ts /p/c.ts; echo x > /p/b.ts");
+    expect((await folded("claude", ...edits, again)).list("Files changed")).toEqual([
+      "/p/a.ts (perhaps removed)",
+      "/p/c.ts (perhaps)",
+      "/p/b.ts",
+    ]);
+  });
+
   it("that another client makes with Codex's program voids the copy", async () => {
     const patched = claude.run(`apply_patch <<'EOF'\n${codex.patch("/p/a.ts", hunk)}\nEOF`, "Done.");
     expect((await folded("claude", READS.claude("/p/a.ts"), patched)).files).toBe("");
@@ -106,6 +123,16 @@ describe("an edit", () => {
 });
 
 describe("a later read", () => {
+  it("without numbers also replaces a line at its edge that has changed", async () => {
+    const [before, after] = [lines(1, 9), lines(1, 9).replace("old1 ", "new1 ")];
+    const { files } = await folded(
+      "codex",
+      codex.run("cat a.ts", `${before}\n`),
+      codex.run("tail -9 a.ts", `${after}\n`),
+    );
+    expect(files).toBe(shown("a.ts", ["", after]));
+  });
+
   it.each<[string, Entry[]]>([
     ["with the tool", claude.read("/p/a.ts", NEW, 12)],
     ["in a shell", claude.run("sed -n '12,12p' /p/a.ts", NEW)],
@@ -139,10 +166,11 @@ describe("a copy", () => {
     ["codex", "a.ts", codex.run("perl -pi -e 's/old/new/' a.ts; false", "", 1), ["a.ts (perhaps)"]],
     ["claude", "Makefile", claude.run("sed -i 's/old/new/' Makefile"), ["Makefile (perhaps)"]],
     ["hermes", "bin/启动", hermes.run("echo 'exit 0' >> bin/启动"), ["bin/启动 (perhaps)"]],
-    ["claude", "a.ts", claude.run("git rm a.ts", "rm 'a.ts'"), ["a.ts (perhaps)"]],
-    ["pi", "a.ts", pi.run("git mv a.ts b.ts"), ["a.ts (perhaps)", "b.ts (perhaps)"]],
-    ["opencode", "/p/attic/old/a.ts", opencode.run("rm -r attic/"), ["attic (perhaps)"]],
+    ["claude", "a.ts", claude.run("git rm a.ts", "rm 'a.ts'"), ["a.ts (perhaps removed)"]],
+    ["pi", "a.ts", pi.run("git mv a.ts b.ts"), ["a.ts (perhaps removed)", "b.ts (perhaps)"]],
+    ["opencode", "/p/attic/old/a.ts", opencode.run("rm -r attic/"), ["attic (perhaps removed)"]],
     ["codex", "lib/a.ts", codex.run("(cd lib && rm -f a.*)"), []],
+    ["pi", "c.go", pi.run("sudo -u www rm c.go"), ["c.go (perhaps removed)"]],
     ["pi", "c.go", pi.run("git checkout -- c.go"), []],
     [
       "pi",
@@ -180,7 +208,7 @@ describe("a copy", () => {
     ]),
   )("says from which item on an unlisted program or a sub-agent may have changed its file (%#)", async (call) => {
     const { files } = await folded("claude", READS.claude("a.ts"), call);
-    expect(files).toBe(shown("a.ts", [`${START}; may have changed from item 5 on`, FILE]));
+    expect(files).toBe(shown("a.ts", [`${START}; item 5 may have changed the file`, FILE]));
   });
 
   it("stays after commands that change no file", async () => {
@@ -191,6 +219,34 @@ describe("a copy", () => {
 });
 
 describe("a file", () => {
+  it("is said to be named from the first directory, once the agent has left that", async () => {
+    const { record } = await folded("hermes", READS.hermes("a.ts"), hermes.run("cd api"), READS.hermes("b.ts"));
+    expect(record).toContain(
+      "### Files read. Relative paths start from the first working directory\n- a.ts\n- api/b.ts\n",
+    );
+  });
+
+  it("is not said to be on a branch that git named before the agent moved", async () => {
+    const status = hermes.run("git status", "On branch main");
+    expect((await folded("hermes", status)).block).toContain('said: "On branch main"');
+    expect((await folded("hermes", status, hermes.run("cd ../side"))).block).not.toContain("said:");
+  });
+
+  it("has no copy left after a sub-agent whose result was cleared", async () => {
+    const cleared = step("Agent", { description: "Mend", prompt: "Mend it." }, "[Old tool result content cleared]");
+    expect((await folded("claude", READS.claude("/p/a.ts"), cleared)).files).toBe("");
+  });
+
+  it("that may be stale does not get an edit, which stands by itself", async () => {
+    const steps = [READS.claude("/p/a.ts"), claude.run("./tool"), claude.edit("/p/a.ts", OLD, NEW)];
+    const doubt = "; item 5 may have changed the file";
+    expect((await folded("claude", ...steps)).files).toContain(`${lines(11, 11)}\n[item, from line 13${doubt}]`);
+  });
+
+  it("with a relative path has no copy left once a folder that may be the working directory is formatted", async () => {
+    expect((await folded("pi", READS.pi("src/a.ts"), pi.run("npx prettier --write /p"))).files).toBe("");
+  });
+
   it("is listed once where it has an absolute and a relative path", async () => {
     const { list } = await folded(
       "claude",

@@ -3,7 +3,7 @@ import * as fc from "fast-check";
 import { expect, it } from "vitest";
 import { Conversation } from "../../../src/compaction/ledger/fit/conversation.ts";
 import { fitMessages } from "../../../src/compaction/ledger/fit/messages.ts";
-import { joinPieces, piecesOf } from "../../../src/compaction/ledger/fit/pieces.ts";
+import { joinPieces, piecesOf, withNeeds } from "../../../src/compaction/ledger/fit/pieces.ts";
 import { fitSteps } from "../../../src/compaction/ledger/fit/steps.ts";
 import { total, wholeLine } from "../../../src/compaction/ledger/render/lines.ts";
 import { emptyLedger, type Line } from "../../../src/compaction/ledger/schema.ts";
@@ -128,4 +128,13 @@ it("keeps a question and its short answer together, or neither", async () => {
     runs(100),
   );
   expect(pairs).toBeGreaterThan(100);
+});
+
+it.each([
+  ["1. First\n- a\n2. Second\n- b\n- c\n", "- c", "[…]\n2. Second\n[…]\n- c"],
+  ["```\nsrc/\n├── a/\n│   └── x.ts\n└── b/\n    └── y.ts\n```\n", "y.ts", "```\nsrc/\n[…]\n└── b/\n    └── y.ts\n```"],
+])("keeps a line with those that it stands under (%#)", (text, sought, expected) => {
+  const pieces = piecesOf(text);
+  const chosen = pieces.filter((piece) => piece.text.includes(sought)).flatMap((piece) => withNeeds(piece, new Set()));
+  expect(joinPieces(pieces, new Set(chosen), "[…]")).toBe(expected);
 });

@@ -132,8 +132,8 @@ it("says when it was last seen, however long ago that is", async () => {
     poll(session("running with session ID 702")),
   ]);
   expect((await fold(Array.from({ length: 100 }, (_, n) => codex.run(`ls part${n}`)))).list("Open work")).toEqual([
-    'item 3: "rg needle /" was running, as session 702, when last seen at item 7',
-    'item 5: "tracker status" was running, as session 703, when last seen at item 5',
+    'item 3: "rg needle /" was running, as session 702, when last seen at item 7, long ago. It may have ended since',
+    'item 5: "tracker status" was running, as session 703, when last seen at item 5, long ago. It may have ended since',
   ]);
 });
 

@@ -3,6 +3,7 @@ import { describe, expect, it } from "vitest";
 import { filler, reply, user } from "../../support/threads.ts";
 import { count } from "../gateway/helpers.ts";
 import { type Entries, expectInOrder, thread } from "./folding.ts";
+import { claude } from "./steps.ts";
 
 const within = async (ledger_tokens: number, ...entries: Entries) =>
   (await thread("claude", { policy: { ledger_tokens } }))([...entries, reply("Ok."), user("Last.")]);
@@ -57,6 +58,14 @@ describe("the user's messages", () => {
     expect(typed.map((each, n) => each.includes(rule(n)))).toEqual(times(24, () => true));
     expect(typed[0]).toContain("[…]");
   });
+});
+
+it("a long command keeps its end, which may undo its start", async () => {
+  const command = (n: number) => `sed -i 's/${"old ".repeat(60)}/new${n}/' a${n}.ts && git checkout a${n}.ts`;
+  const { record } = await within(1_500, ...times(60, (n) => claude.run(command(n), `Updated ${n}`)));
+  const calls = record.match(/\$ sed .*/g) ?? [];
+  expect(calls.length).toBeGreaterThan(1);
+  for (const call of calls) expect(call).toMatch(/….* && git checkout a\d+\.ts<\/tool>$/);
 });
 
 describe("a question", () => {
@@ -117,4 +126,12 @@ describe("among many turns", () => {
     const { record } = await around(`I checked module 1 again.\n\n${lead}\n\n${rest}\n\nAll of it is in order.`);
     expect(record).toMatch(new RegExp(`${lead}\n+(?:\`\`\`\n)?All of it is in order\\.`));
   });
+});
+
+it("a long output is cut between its lines", async () => {
+  const lines = times(80, (n) => `If check ${n} had failed, you would have to stop.`);
+  const { block } = await within(3_000, claude.run("make", lines.join("\n"), 1), claude.run("ls", "a"));
+  const shown = block.match(/[^→\n]*(?:check \d|stop)[^<\n]*/g) ?? [];
+  expect(shown.length).toBeGreaterThan(4);
+  expect(shown.filter((line) => !lines.includes(line.trim()))).toEqual([]);
 });

@@ -105,4 +105,4 @@ export function clineStep(name: string, args: Record<string, string>, result: st
 
 /** A file's excerpts as `files` of `sentBy` has them. An excerpt is what its heading says, and its text. */
 export const shown = (path: string, ...excerpts: [place: string, text: string][]) =>
-  `<tool file=${path}>\n${excerpts.map(([place, text]) => `[item${place && `, ${place}`}]\n${text}\n`).join("")}</tool>`;
+  `<tool file=${path}>\n${excerpts.map(([place, text], at) => `[item${place ? `, ${place}` : at > 0 ? ", another part" : ""}]\n${text}\n`).join("")}</tool>`;

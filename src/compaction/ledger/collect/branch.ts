@@ -36,7 +36,7 @@ export function noteBranch(ledger: Ledger, item: number, commands: Command[], ou
   const directories = new Set(commands.flatMap((command) => gitCall(command)?.directory ?? []));
   const [directory = ""] = directories;
   const home = ledger.directory?.path ?? "";
-  const mayBeHome = directory === home || (home === "" && isAbsolute(directory) && isNamed(directory));
+  const mayBeHome = isNamed(directory) && (directory === home || (home === "" && isAbsolute(directory)));
   const printsFile = ({ program, args }: Command): boolean =>
     !QUIET.test(program) && !(program === "echo" && args.every(isNamed));
   if (directories.size !== 1 || !mayBeHome || commands.some(printsFile)) return;

@@ -7,7 +7,7 @@ import { noteBranch } from "./branch.ts";
 import { noteCall, withoutColours } from "./conversation.ts";
 import { doubtFiles, voidFiles } from "./files.ts";
 import { endProcess, findProcess, startProcess } from "./processes.ts";
-import { effectsOf, namedTargets, onlyLooks, runsTests } from "./shell/effects.ts";
+import { effectsOf, namedTargets, onlyLooks, removedTargets, runsTests } from "./shell/effects.ts";
 import { type Command, operands, readScript, type Script } from "./shell/parse.ts";
 import { printedFiles } from "./shell/printed.ts";
 import { noteRulesChanged } from "./standing.ts";
@@ -32,6 +32,17 @@ function noteEffects(ledger: Ledger, item: number, commands: Command[], output: 
     : "";
   voidFiles(ledger, (path) => GENERATED.test(path) || covering(changes)(path) || code.includes(baseName(path)));
   doubtFiles(ledger, item, covering(REWROTE.test(output) ? [ANYWHERE] : doubts));
+}
+
+function noteTargets(ledger: Ledger, item: number, commands: Command[]): void {
+  const targets = commands.flatMap((command) => {
+    const removed = new Set(removedTargets(command));
+    return namedTargets(command).map((path) => ({ path, perhaps: true, ...(removed.has(path) && { removed: true }) }));
+  });
+  for (const target of targets.filter(({ path }) => path && isNamed(path)).slice(0, MAX_NAMED)) {
+    ledger.changed.push(target);
+    noteRulesChanged(ledger, item, target.path);
+  }
 }
 
 function noteLine(
@@ -113,7 +124,7 @@ function noteMove(ledger: Ledger, item: number, { keepsDirectory, outcome, handl
     outcome === "failed" && script.commands.slice(1).every(({ directory }) => directory === script.directory);
   const path = (outcome ?? "succeeded") === "succeeded" || isEarly ? script.directory : ANYWHERE;
   if (keepsDirectory === "shell") ledger.shellDirectory = path;
-  else ledger.directory = { path, item };
+  else Object.assign(ledger, { directory: { path, item }, branch: undefined });
 }
 
 /** Notes a command, and returns the events for the files that it has printed. */
@@ -146,10 +157,7 @@ export function noteCommand(ledger: Ledger, item: number, ran: Ran, byUser: bool
       outcome,
       byUser,
     });
-  for (const path of commands.flatMap(namedTargets).filter(isNamed).slice(0, MAX_NAMED)) {
-    ledger.changed.push({ path, perhaps: true });
-    noteRulesChanged(ledger, item, path);
-  }
+  noteTargets(ledger, item, commands);
   noteBranch(ledger, item, commands, unverified || isLost ? "" : output);
   if (script.directory !== shell) noteMove(ledger, item, ran, isLost ? { commands, directory: ANYWHERE } : script);
   const handle = ran.handle ?? (succeeded ? detached(source, commands, output) : undefined);

@@ -1,6 +1,6 @@
 // What was said and done, in order.
 import { stripVTControlCharacters } from "node:util";
-import { clip, ends } from "../../../base/text.ts";
+import { clip, ends, lineEnds } from "../../../base/text.ts";
 import type { Outcome } from "../events.ts";
 import { baseName, isNamed } from "../paths.ts";
 import type { Ledger, Line } from "../schema.ts";
@@ -24,7 +24,7 @@ function gist(output: string, isResult: boolean): string {
   if (!isResult) return ["", ...(text.match(MADE) ?? []).slice(0, 3), ""].join("\n…\n").trim();
   const middle = text.slice(OUTPUT_CHARACTERS, -OUTPUT_CHARACTERS).split("\n").slice(1, -1);
   const errors = middle.filter((line) => ERROR_LINE.test(line)).slice(0, 3);
-  return ends(text, OUTPUT_CHARACTERS, ["", ...errors.map((line) => clip(line, 120)), ""].join("\n…\n"));
+  return lineEnds(text, OUTPUT_CHARACTERS, ["", ...errors.map((line) => clip(line, 120)), ""].join("\n…\n"));
 }
 
 interface NotedCall extends Pick<Line, "item" | "kind" | "about"> {
@@ -52,7 +52,8 @@ export function noteChange(ledger: Ledger, item: number, path: string): void {
   const newest = (names: string[]): string[] => [...new Set([...names, baseName(path)])].slice(-MAX_NAMED);
   const { conversation, tests } = ledger;
   if (tests) tests.since = newest(tests.since);
-  const earlier = conversation.at(-1)?.kind === "change" ? conversation.pop()?.text.split(", ") : undefined;
-  conversation.push({ item, kind: "change", text: newest(earlier ?? []).join(", ") });
+  const earlier = conversation.at(-1)?.kind === "change" ? conversation.pop() : undefined;
+  const text = newest(earlier?.text.split(", ") ?? []).join(", ");
+  conversation.push({ item, kind: "change", text, ...(earlier && { from: earlier.from ?? earlier.item }) });
   if (isNamed(path)) ledger.changed.push({ path });
 }

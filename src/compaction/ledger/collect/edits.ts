@@ -5,6 +5,7 @@ import { addExcerpt, isTelling, keepLines, linesOf, revise } from "./files.ts";
 import { noteDefinitions } from "./names.ts";
 
 type Replacement = Extract<Change, { type: "replaced" }>;
+type Sought = Pick<Replacement, "old" | "loose" | "wholeLines">;
 
 /** More than any working set holds. A larger edit changes its file in an unknown way. */
 const MOST_CHARACTERS = 20_000;
@@ -30,13 +31,19 @@ function runsInto(first: string, second: string): boolean {
 }
 
 /** The excerpt without the lines that `old` may lie on, wholly or past either end of the excerpt. */
-export function withoutText(excerpt: Excerpt, old: string, isLoose = false): Excerpt[] {
+export function withoutText(excerpt: Excerpt, { old, loose, wholeLines }: Sought): Excerpt[] {
   const isFragment = excerpt.form === "fragment" || excerpt.form === "given";
   if (isFragment && (runsInto(excerpt.text, old) || runsInto(old, excerpt.text))) return [];
-  const [lines, sought] = [linesOf(excerpt).map(outlineOf), old.split("\n").map(outlineOf)];
+  const isLines = wholeLines && !excerpt.form;
+  // A patch settles for lines that resemble its own only where the file has no exact ones.
+  const isExact = isLines && `\n${excerpt.text}\n`.includes(`\n${old}\n`);
+  const [lines = [], sought = []] = [linesOf(excerpt), old.split("\n")].map((all) =>
+    isExact ? all : all.map(outlineOf),
+  );
   const agrees = (line: string, at: number): boolean => {
     const part = sought[at] as string;
-    return at === 0 || at === sought.length - 1 || excerpt.form === "returned" ? line.includes(part) : line === part;
+    const mayBePart = at === 0 || at === sought.length - 1 || excerpt.form === "returned";
+    return mayBePart && !isLines ? line.includes(part) : line === part;
   };
   const gone = new Set<number>();
   for (let offset = 1 - sought.length; offset < lines.length; offset++) {
@@ -46,7 +53,7 @@ export function withoutText(excerpt: Excerpt, old: string, isLoose = false): Exc
     if (at === to) for (at = from; at < to; at++) gone.add(at);
   }
   // The loosest tools place a text by its first and last lines alone.
-  for (const [from, line] of isLoose && gone.size === 0 && sought.length > 2 ? lines.entries() : []) {
+  for (const [from, line] of loose && gone.size === 0 && sought.length > 2 ? lines.entries() : []) {
     if (line !== sought[0] || !isTelling(line)) continue;
     for (let at = from; at < from + sought.length * 2; at++) gone.add(at);
   }
@@ -104,21 +111,21 @@ function replace(ledger: Ledger, item: number, path: string, edit: Replacement):
     !wholeLines ||
     (holders.length === 1 && (copy?.whole || linesOf({ text: old }).filter(isTelling).length >= PLACING_LINES));
   // An empty text may take the end of its line with it, or may not.
-  const home = !all && again === undefined && isPlaced && text !== "" ? copy : undefined;
+  const home = !all && again === undefined && isPlaced && text !== "" && !copy?.doubted ? copy : undefined;
   const isRenaming = all && !`${old}${text}`.includes("\n") && text.length <= 10 * old.length;
   const others = (excerpt: Excerpt): Excerpt[] => {
-    if (isRenaming && holders.includes(excerpt) && !excerpt.form)
-      return [{ ...excerpt, text: excerpt.text.split(old).join(text) }];
+    if (isRenaming && holders.includes(excerpt) && !excerpt.form && !excerpt.doubted)
+      return [{ ...excerpt, item, text: excerpt.text.split(old).join(text) }];
     const { line } = excerpt;
     if (home?.line && line && excerpt.path === path && !holders.includes(excerpt))
       return [line > home.line ? { ...excerpt, line: line + added } : excerpt];
-    const rest = withoutText(excerpt, old, loose && !home);
+    const rest = withoutText(excerpt, { old, wholeLines, loose: loose && !home });
     return added === 0 && text !== "" ? rest : rest.map(unnumbered);
   };
   revise(ledger, path, (excerpt) => (excerpt === home ? [] : others(excerpt)));
   noteDefinitions(ledger, { path, old, text });
   if (home) ledger.files.push({ ...replacedAt(home, at, edit, added), item });
-  else if (!isRenaming || !copy)
+  else if (!isRenaming || !copy || copy.doubted)
     addExcerpt(ledger, { item, path, text, edited: [0], ...(!wholeLines && { form: "fragment" }) });
 }
 

@@ -64,15 +64,21 @@ export function addExcerpt(ledger: Ledger, excerpt: Excerpt): void {
   ledger.files = [...ledger.files, ...kept].slice(-MAX_EXCERPTS);
 }
 
-/** Without the stretch from the first to the last of its lines that `read` has too, where most of that stretch is such. */
-function withoutOverlap(excerpt: Excerpt, read: Lines): Excerpt[] {
-  const theirs = new Set(linesOf(read));
+/** Without the lines that `newer` covers, where most of the lines from the first to the last that both have are alike. */
+function withoutOverlap(excerpt: Excerpt, newer: Lines): Excerpt[] {
+  const theirs = new Set(linesOf(newer));
   const lines = linesOf(excerpt);
   const shared = lines.map((line) => isTelling(line) && theirs.has(line));
   const [first, last] = [shared.indexOf(true), shared.lastIndexOf(true)];
   const alike = lines.slice(first, last + 1).filter((line) => theirs.has(line)).length;
   const overlaps = first >= 0 && alike * 2 > last - first && alike * 2 >= Math.min(6, lines.length, theirs.size);
-  return overlaps ? keepLines(excerpt, (_, at) => at < first || at > last) : [excerpt];
+  if (!overlaps) return [excerpt];
+  const read = linesOf(newer);
+  const [from, to] = [
+    first - read.indexOf(lines[first] as string),
+    last + read.length - read.lastIndexOf(lines[last] as string),
+  ];
+  return keepLines(excerpt, (_, at) => at < from || at >= to);
 }
 
 /** Adds a part of a file, in the place of any older copy of its lines. */

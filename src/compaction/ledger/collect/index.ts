@@ -50,10 +50,11 @@ function noteQuoted(ledger: Ledger, { item, path, text, how }: Of<"quoted">, { r
   }
 }
 
-function noteTouched(ledger: Ledger, { text, old }: Of<"touched">): void {
+function noteTouched(ledger: Ledger, { text, old, wholeLines }: Of<"touched">): void {
   ledger.files = ledger.files.flatMap((excerpt) => {
     if (text !== undefined && !text.includes(baseName(excerpt.path))) return [excerpt];
-    return old?.trim() ? withoutText(excerpt, old.replaceAll("\r\n", "\n"), true).map(unnumbered) : [];
+    if (!old?.trim()) return [];
+    return withoutText(excerpt, { old: old.replaceAll("\r\n", "\n"), wholeLines, loose: true }).map(unnumbered);
   });
 }
 

@@ -1,5 +1,5 @@
 // The ledger's second step: cuts each section down to its part of the budget.
-import { ends, start } from "../../../base/text.ts";
+import { ends, lineEnds, start } from "../../../base/text.ts";
 import { isUnfinished } from "../collect/plans.ts";
 import { baseName, isAbsolute, mayBeSame } from "../paths.ts";
 import {
@@ -113,7 +113,12 @@ function fileLists(ledger: Ledger): Pick<Ledger, "changed" | "read"> {
     const first = new Set(all.toSorted((a, b) => rank(b) - rank(a)).filter(isFirst));
     return all.filter((path) => first.has(path));
   };
-  const changed = distinct(written).map((path) => (proven.has(path) ? { path } : { path, perhaps: true }));
+  const removed = latest(ledger.changed, ({ path }) => path).filter((each) => each.removed);
+  const changed = distinct(written).map((path) => ({
+    path,
+    ...(!proven.has(path) && { perhaps: true }),
+    ...(removed.slice(-MAX_PATHS).some((each) => mayBeSame(each.path, path)) && { removed: true }),
+  }));
   return { changed, read: distinct(read) };
 }
 
@@ -130,7 +135,7 @@ function tidy(ledger: Ledger, budget: number): Ledger {
     tests: tests && {
       ...tests,
       about: start(tests.about ?? "", 200),
-      text: ends(tests.text, Math.min(200, Math.floor(budget / 8)), "\n…\n"),
+      text: lineEnds(tests.text, Math.min(200, Math.floor(budget / 8)), "\n…\n"),
     },
     plan: ledger.plan && { ...ledger.plan, text: ends(ledger.plan.text, ENDS.other, ` ${GAP} `) },
     ...fileLists(ledger),

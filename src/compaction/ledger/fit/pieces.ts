@@ -4,6 +4,7 @@ import { sliceWhole } from "../../../base/text.ts";
 import { estimateTokens } from "../../tokens.ts";
 
 const LONGEST_PIECE = 400;
+const MOST_LEADS = 20;
 const CODE_DEPTH = 1_000;
 const SENTENCE_END = /(?<=[^\d\s][.!?؟।] )(?=[^a-z])|(?<=[。！？])(?![\n」』）])/;
 const BREAKS = [/[.!?;] /g, / (?=\p{Lu})/gu, /, |[、，]/g, / /g];
@@ -14,6 +15,7 @@ const LIST_ITEM = new RegExp(
   String.raw`^${CUT}([ \t]{0,40})(?:[-*+] |[•・‣–|]|\(?(?:\p{Nd}{1,3}|[A-Za-z])[.)、．）](?!\p{Nd}))`,
   "u",
 );
+const CODE_INDENT = new RegExp(String.raw`^${CUT}([\s│├└─]{0,80})`);
 const HEADING = new RegExp(`^${CUT}#{1,6} `);
 const ANNOUNCES = /[:：][*_ \t]{0,8}\r?\n?$/;
 
@@ -61,12 +63,17 @@ function sentencesOf(line: string, isCode: boolean): Piece[] {
   });
 }
 
-/** Headings have depth 0, announcements 1, other paragraphs 2, and list items 3 and more. */
+/** Headings have depth 0, announcements 1, other paragraphs 2, and list items 3 and more. Bullets may belong to a numbered item. */
 function depthOf(line: string): number {
-  const indent = LIST_ITEM.exec(line)?.[1];
-  if (indent !== undefined) return 3 + indent.length;
-  if (/^[ \t]{2}/.test(line)) return 3 + line.search(/\S/);
+  const [mark, indent] = LIST_ITEM.exec(line) ?? [];
+  if (mark && indent !== undefined) return 3 + 2 * indent.length + (/[.)、．）]$/.test(mark) ? 0 : 1);
+  if (/^[ \t]{2}/.test(line)) return 4 + 2 * line.search(/\S/);
   return HEADING.test(line) ? 0 : ANNOUNCES.test(line.slice(-20)) ? 1 : 2;
+}
+
+/** A line of code belongs to the line before it that is indented less, as a file does to its folder in a drawn tree. */
+function codeDepthOf(line: string): number {
+  return CODE_DEPTH + 1 + (FENCE.test(line) ? 0 : (CODE_INDENT.exec(line)?.[1]?.length ?? 0));
 }
 
 /** The pieces of `text`, which joined are that text. */
@@ -84,7 +91,7 @@ export function piecesOf(text: string): Piece[] {
     const isCode = inCode || FENCE.test(line);
     const opensCode = !inCode && isCode;
     if (FENCE.test(line)) inCode = !inCode;
-    const depth = opensCode ? CODE_DEPTH : isCode ? Infinity : depthOf(line);
+    const depth = opensCode ? CODE_DEPTH : isCode ? codeDepthOf(line) : depthOf(line);
     const follows = leads.at(-1)?.piece === last && leads.at(-1)?.announces;
     // An announcement leads the paragraph that follows it, and no later one.
     const ends = (lead: Lead): boolean => lead.depth >= depth || (afterBlank && depth === 2 && lead.depth === 1);
@@ -96,12 +103,9 @@ export function piecesOf(text: string): Piece[] {
     for (const piece of own) piece.needs.push(...(piece !== first && depth > 2 ? [first] : lead ? [lead.piece] : []));
     // A fence that opens needs the one that closes.
     if (isCode && !inCode) lead?.piece.needs.push(first);
-    const announces = depth === 0 || opensCode || ANNOUNCES.test(line.slice(-20));
-    if (!isCode || opensCode)
-      leads = [
-        ...leads.slice(-8),
-        { piece: depth > 2 && !announces ? first : (own.at(-1) as Piece), depth, announces },
-      ];
+    const announces = depth === 0 || opensCode || (!isCode && ANNOUNCES.test(line.slice(-20)));
+    leads.push({ piece: depth > 2 && !announces ? first : (own.at(-1) as Piece), depth, announces });
+    leads = leads.slice(-MOST_LEADS);
     for (const piece of own) pieces.push(piece);
     afterBlank = false;
   }

@@ -1,5 +1,5 @@
 // Chooses among the sentences and lines of the agent's steps: those first that say most that is new, for their tokens.
-import { start } from "../../../base/text.ts";
+import { ends, start } from "../../../base/text.ts";
 import { wordsIn } from "../../words.ts";
 import { MADE } from "../collect/conversation.ts";
 import { lineTokens, total, wholeLine } from "../render/lines.ts";
@@ -37,7 +37,8 @@ const PAIR = 0.4;
 const LONG_TEXT = 0.12;
 /** A short output is an answer, such as a hash or a number. */
 const SHORT_OUTPUT = 300;
-const LONGEST_CALL = 140;
+/** A long call keeps both ends, since its last command may undo its first. */
+const CALL_END = 70;
 const LONGEST_LINE = 400;
 /** Of a reply's last pieces, this many may hold the questions that the user's next message answers. */
 const CLOSING = { pieces: 12, questions: 3 };
@@ -77,7 +78,9 @@ function squeeze(text: string): string {
 }
 
 function sentences({ text, kind }: Line): Piece[] {
-  const pieces = piecesOf(squeeze(text));
+  // Every second part is code, in which spaces and stars count.
+  const parts = text.split("```");
+  const pieces = piecesOf(parts.map((part, at) => (at % 2 === 0 ? squeeze(part) : part)).join("```"));
   const isReply = kind === "reply";
   // A reply's questions, and the choices that it lists, are what the user's next "yes" or "2" answers.
   const offers = isReply && pieces.slice(-CLOSING.pieces).some((piece) => QUESTION.test(piece.text));
@@ -107,7 +110,7 @@ function outputLines({ text, outcome }: Line): Piece[] {
 
 function split(line: Line): Split {
   const [first = "", ...rest] = (line.about ?? "").split("\n");
-  const head = { ...line, about: line.about && start(first, LONGEST_CALL), text: /[^\s…]/.test(line.text) ? "." : "" };
+  const head = { ...line, about: line.about && ends(first, CALL_END, "…"), text: /[^\s…]/.test(line.text) ? "." : "" };
   const call = rest.map((each) => linePiece(`${each}\n`, WORTH.output));
   return {
     line: head,

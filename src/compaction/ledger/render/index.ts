@@ -1,9 +1,11 @@
 // The ledger's third step: writes the text that the model reads, in two parts. The record holds no tool's output.
+
 import { estimateTokens } from "../../tokens.ts";
 import type { View } from "../../view.ts";
 import { namesIn, readable } from "../collect/names.ts";
 import { fit, fitOutput } from "../fit/index.ts";
 import { fitStanding } from "../fit/standing.ts";
+import { isAbsolute } from "../paths.ts";
 import type { Ledger, Line, Standing } from "../schema.ts";
 import {
   fileElements,
@@ -18,6 +20,10 @@ import {
   total,
 } from "./lines.ts";
 import { withoutRepeats } from "./unseen.ts";
+
+const RELATIVE = "Relative paths start from the first working directory";
+/** In items. */
+const LONG_AGO = 60;
 
 /** What else a rendering depends on. */
 export interface Surroundings {
@@ -52,11 +58,18 @@ function planSection({ plan }: Ledger, fromOutput: boolean): string[] {
 }
 
 function recordSections(ledger: Ledger): string[] {
+  const hasMoved = !!ledger.directory?.item;
+  const files = (heading: string, paths: string[], lines: string[]): string[] =>
+    section(hasMoved && !paths.every(isAbsolute) ? `${heading}. ${RELATIVE}` : heading, lines);
   return [
     ...planSection(ledger, false),
     ...section(HEADINGS.tasks, ledger.tasks.map(LINES.tasks)),
-    ...section(HEADINGS.changed, ledger.changed.map(LINES.changed)),
-    ...section(HEADINGS.read, ledger.read.map(LINES.read)),
+    ...files(
+      HEADINGS.changed,
+      ledger.changed.map(({ path }) => path),
+      ledger.changed.map(LINES.changed),
+    ),
+    ...files(HEADINGS.read, ledger.read, ledger.read.map(LINES.read)),
     ...section(HEADINGS.conversation, conversation(ledger)),
   ];
 }
@@ -119,7 +132,11 @@ function withoutKept({ conversation }: Ledger, requests: number[], carrier: numb
   const textOf = (item: number): string =>
     conversation.find((line) => line.item === item && line.kind === "user")?.text ?? "";
   const marks = requests.map((item): Line => ({ item, kind: "request", text: textOf(item) }));
-  return [...conversation.filter((line) => !stays(line)), ...marks].sort((a, b) => a.item - b.item);
+  // Only a line of changes that began before the carrier, and stands after it, has to say where it began.
+  const first = carrier[0] ?? Infinity;
+  const placed = ({ from, ...line }: Line): Line =>
+    from && from < first && line.item > first ? { ...line, from } : line;
+  return [...conversation.filter((line) => !stays(line)).map(placed), ...marks].sort((a, b) => a.item - b.item);
 }
 
 /** The ledger as Markdown: the standing instructions, and at most `budget` estimated tokens more. */
@@ -127,7 +144,9 @@ export function renderLedger(whole: Ledger, budget: number, surroundings: Surrou
   const { visible = [], requests = [], carrier = [], forOutput = budget, forStanding = Infinity } = surroundings;
   const shown = visible.flatMap((view) => view.parts.filter((part) => part.type !== "reasoning").map(readable));
   const tests = whole.tests && carrier.includes(whole.tests.item) ? { ...whole.tests, text: "" } : whole.tests;
-  const folded = { ...whole, tests, conversation: withoutKept(whole, requests, carrier) };
+  const newest = whole.conversation.at(-1)?.item ?? 0;
+  const running = whole.running.map((process) => ({ ...process, isOld: newest - process.seen > LONG_AGO }));
+  const folded = { ...whole, tests, running, conversation: withoutKept(whole, requests, carrier) };
   const ledger = fitOutput(withoutRepeats(carrier.length > 0 ? folded : withoutOutput(folded), shown), forOutput);
   const notes =
     total(ledger.standing, standingElement) > forStanding ? fitStanding(ledger.standing, forStanding) : ledger.standing;

@@ -44,7 +44,7 @@ const element = (tag: string, item: number, text: string, attribute = ""): strin
   `<${tag} item=${item}${attribute}>${text}</${tag}>`;
 
 /** A line as the conversation shows it, which is without any tool's output. */
-export function spoken({ item, kind, text, about = "", outcome, media }: Line): string {
+export function spoken({ item, kind, text, about = "", outcome, media, from }: Line): string {
   switch (kind) {
     case "user": {
       const files = media
@@ -64,7 +64,7 @@ export function spoken({ item, kind, text, about = "", outcome, media }: Line): 
     case "remark":
       return element("agent", item, inert(text));
     case "change":
-      return element("tool", item, inert(`Changed ${text}`));
+      return element("tool", item, inert(`Changed ${from ? `since item ${from}: ` : ""}${text}`));
     case "report":
       return element(
         "tool",
@@ -107,9 +107,9 @@ export function fileElements(files: Excerpt[]): string[] {
   return [...Map.groupBy(files, ({ path }) => path)].map(([path, own]) => {
     const texts = own
       .sort((a, b) => (a.line ?? Infinity) - (b.line ?? Infinity) || 0)
-      .map(({ item, line, text, form, doubted }) => {
-        const place = form ? `, ${FORMS[form]}` : line ? `, from line ${line}` : "";
-        const doubt = doubted ? `; may have changed from item ${doubted} on` : "";
+      .map(({ item, line, text, form, doubted }, at) => {
+        const place = form ? `, ${FORMS[form]}` : line ? `, from line ${line}` : at > 0 ? ", another part" : "";
+        const doubt = doubted ? `; item ${doubted} may have changed the file` : "";
         return `[item ${item}${place}${doubt}]\n${inert(text).replace(EXCERPT_START, "\\$&")}`;
       });
     return `<tool file=${plain(path)}>\n${texts.join("\n")}\n</tool>`;
@@ -119,10 +119,11 @@ export function fileElements(files: Excerpt[]): string[] {
 export const LINES = {
   plan: ({ item, text }: NonNullable<Ledger["plan"]>): string => `- item ${item}: ${quote(text)}`,
   tasks: ({ id, text, status }: Task): string => `- ${id ? `#${plain(id)} ` : ""}[${plain(status)}] ${quote(text)}`,
-  changed: ({ path, perhaps }: Ledger["changed"][number]): string => `- ${plain(path)}${perhaps ? " (perhaps)" : ""}`,
+  changed: ({ path, perhaps, removed }: Ledger["changed"][number]): string =>
+    `- ${plain(path)}${removed ? " (perhaps removed)" : perhaps ? " (perhaps)" : ""}`,
   read: (path: string): string => `- ${plain(path)}`,
-  running: ({ item, text, kind, id, seen }: Process): string =>
-    `- item ${item}: ${quote(text)} was running${id ? `, as ${plain(kind)} ${plain(id)},` : ""} when last seen at item ${seen}`,
+  running: ({ item, text, kind, id, seen, isOld }: Process): string =>
+    `- item ${item}: ${quote(text)} was running${id ? `, as ${plain(kind)} ${plain(id)},` : ""} when last seen at item ${seen}${isOld ? ", long ago. It may have ended since" : ""}`,
   defined: (path: string): string => `- ${plain(path)} defines:`,
 };
 

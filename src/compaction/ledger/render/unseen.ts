@@ -14,13 +14,8 @@ function squeezed(text: string): string {
 function asVoiding(event: Happened): Happened {
   if (event.type !== "edited") return event;
   const { path, change, item } = event;
-  return {
-    type: "touched",
-    text: path,
-    old: change.type === "replaced" ? change.old : undefined,
-    item,
-    via: "tool",
-  };
+  const { old, wholeLines } = change.type === "replaced" ? change : { old: undefined, wholeLines: undefined };
+  return { type: "touched", text: path, old, wholeLines, item, via: "tool" };
 }
 
 /** The ledger without the lines of files, the branch and the tests that `tail` has read again, changed or run again. */

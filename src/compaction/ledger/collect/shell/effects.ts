@@ -106,6 +106,14 @@ export function namedTargets(command: Command): string[] {
   return [...writes, ...paths].filter((path) => !path.startsWith("/dev/"));
 }
 
+/** Those of `namedTargets` that the command deletes or moves away. */
+export function removedTargets(command: Command): string[] {
+  const verb = gitCall(command)?.verb ?? command.program;
+  const targets = namedTargets({ ...command, writes: [] });
+  if (verb === "mv") return command.args.some((arg) => /^(?:-t$|--target)/.test(arg)) ? [] : targets.slice(0, -1);
+  return /^(?:rm|unlink)$/.test(verb) && !command.args.includes("--cached") ? targets : [];
+}
+
 function gitTargets(verb: string, args: string[]): string[] {
   const has = (option: RegExp): boolean => args.some((arg) => option.test(arg));
   const words = operands(args);

@@ -34,6 +34,8 @@ const MOST_DEPTH = 40;
 const STARTER =
   /^(?:env|time|timeout|sudo|nice|nohup|exec|xargs|npx|bunx|uvx|(?:uv|poetry|pdm|pipenv) run|(?:p?npm|yarn|bundle) (?:exec|dlx)|python[\d.]* -m) /;
 const SETTING = /^(?:-|\w+=|\d+[smh]?$|\{\}$)/;
+const TAKES_VALUE =
+  /^(?:xargs -[dEILnPs]|(?:sudo|env) -u|timeout -[ks]|npx -p|uv(?:x| run) --(?:with|from|python|project))$/;
 
 function partValue(part: WordPart): string {
   if (part.type === "DoubleQuoted") return part.parts.map(partValue).join("");
@@ -59,7 +61,7 @@ function withoutStarters(all: string[], depth = 0): string[] {
   if (depth > MOST_DEPTH) return [ANYWHERE];
   const starter = STARTER.exec(`${all.slice(0, 3).join(" ")} `)?.[0].trim();
   const rest = starter ? all.slice(starter.split(" ").length) : [];
-  const at = rest.findIndex((word) => !SETTING.test(word));
+  const at = rest.findIndex((word, index) => !SETTING.test(word) && !TAKES_VALUE.test(`${starter} ${rest[index - 1]}`));
   return at < 0 ? all : withoutStarters([...rest.slice(at), ...(starter === "xargs" ? [ANYWHERE] : [])], depth + 1);
 }
 
