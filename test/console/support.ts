@@ -104,6 +104,8 @@ export function agent(tenant: TestTenant, thread: string, ...opening: Entry[]) {
   };
 }
 
-/** A step with `text` deep in its tool's output, where no ledger keeps it. */
-export const reading = (text: string) =>
-  toolStep("read", [`${filler(400, "above")}\n${text}\n${filler(400, "below")}`]);
+/** A step with `text` deep in a command's output, which no ledger keeps. A file's text would be kept in the working set. */
+export const printing = (text: string): Entry[] => [
+  { role: "assistant", calls: [{ id: "call_log", name: "shell", args: { cmd: "git log" } }] },
+  { role: "tool", results: [{ id: "call_log", text: `${filler(400, "above")}\n${text}\n${filler(400, "below")}` }] },
+];

@@ -5,14 +5,14 @@ import { short } from "../../src/console/format.ts";
 import { json, until } from "../support/process.ts";
 import { append, type Entry, filler, longThread, reply, requestBody, toolStep, user } from "../support/threads.ts";
 import { SUMMARY, SUMMARY_FAULTS } from "../support/upstream/index.ts";
-import { agent, ask, follow, gateway, hold, open, press, reading, sees, stat } from "./support.ts";
+import { agent, ask, follow, gateway, hold, open, press, printing, sees, stat } from "./support.ts";
 
 const ROOMY = { trigger_tokens: 50_000, tail_tokens: 600 };
 const SOON = { timeout: 60_000 };
 
 test("a trace is about the last request, and the checkpoints table about each swap", async () => {
   const tenant = await gateway.setUp(ROOMY);
-  const body = requestBody("chat", [...longThread(1), ...reading("The kettle is out of bounds.")]);
+  const body = requestBody("chat", [...longThread(1), ...printing("The kettle is out of bounds.")]);
   const work = async (steps: number, ...first: Entry[]) => {
     append("chat", body, ...first);
     for (let step = 0; step < steps; step++)
@@ -55,7 +55,7 @@ test("a trace is about the last request, and the checkpoints table about each sw
 
 test("a phrase that a prepared checkpoint leaves out is still seen, until the swap", async () => {
   const tenant = await gateway.setUp(ROOMY);
-  const work = agent(tenant, "prepared", ...reading("The kettle is out of bounds."));
+  const work = agent(tenant, "prepared", ...printing("The kettle is out of bounds."));
   const recorded = () =>
     until(
       async () => (await json(tenant.admin("GET", "/threads/prepared"))).requests === tenant.upstream.requests.length,

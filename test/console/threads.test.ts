@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { ADMIN_TOKEN, json, until } from "../support/process.ts";
 import { reply, user } from "../support/threads.ts";
 import { SUMMARY, SUMMARY_FAULTS } from "../support/upstream/index.ts";
-import { agent, ask, follow, gateway, open, press, reading, sees, stat } from "./support.ts";
+import { agent, ask, follow, gateway, open, press, printing, sees, stat } from "./support.ts";
 
 const MARKUP = `<script>window.ran = true</script><img src=x onerror="window.ran = true"> 日本語 🙂`;
 
@@ -74,7 +74,7 @@ test("sign in, edit the policy, watch a thread fold, reveal its checkpoint and f
 
 test("trace a lost phrase, pin it, rebuild, and erase the thread", async () => {
   const tenant = await gateway.setUp({ trigger_tokens: 50_000, tail_tokens: 600 });
-  await agent(tenant, "rules", ...reading("The kettle (left) is out of bounds."))(30);
+  await agent(tenant, "rules", ...printing("The kettle (left) is out of bounds."))(30);
   const page = await open(`${tenant.name}/threads/rules`);
   await ask(page, "Compact now");
   await page.getByRole("heading", { name: "Checkpoint 1" }).waitFor();
