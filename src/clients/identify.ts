@@ -13,8 +13,10 @@ export type KnownTool = { client: Client; name: string };
 
 /** The client that has the most of these tools, unless another has as many. */
 export function clientWith(tools: Iterable<KnownTool>, least = 1): Client | undefined {
-  const [best, second] = [...Map.groupBy(tools, ({ client }) => client)]
-    .map(([client, own]) => ({ client, count: new Set(own.map(({ name }) => name)).size }))
+  const names = new Map<Client, Set<string>>();
+  for (const { client, name } of tools) names.set(client, (names.get(client) ?? new Set<string>()).add(name));
+  const [best, second] = [...names]
+    .map(([client, own]) => ({ client, count: own.size }))
     .sort((a, b) => b.count - a.count);
   return best && best.count >= least && best.count > (second?.count ?? 0) ? best.client : undefined;
 }

@@ -45,10 +45,11 @@ export function pieceOf(text: string, worth = 1, isCode = false): Piece {
 function partEnd(sentence: string): number {
   if (sentence.length <= LONGEST_PIECE) return sentence.length;
   const half = sentence.slice(LONGEST_PIECE / 2, LONGEST_PIECE);
-  const last = BREAKS.values()
-    .flatMap((pattern) => [...half.matchAll(pattern)].slice(-1))
-    .next().value;
-  return last ? LONGEST_PIECE / 2 + last.index + last[0].length : LONGEST_PIECE;
+  for (const pattern of BREAKS) {
+    const last = [...half.matchAll(pattern)].at(-1);
+    if (last) return LONGEST_PIECE / 2 + last.index + last[0].length;
+  }
+  return LONGEST_PIECE;
 }
 
 /** The second part of a long sentence needs the first. What goes on for longer is data, and no sentence. */

@@ -104,8 +104,9 @@ export function standingElement({ item, name, via, text, cut, changed }: Standin
 
 /** An element for each file. Each excerpt has a heading, so two never read as one. */
 export function fileElements(files: Excerpt[]): string[] {
-  return [...Map.groupBy(files, ({ path }) => path)].map(([path, own]) => {
-    const texts = own
+  return [...new Set(files.map(({ path }) => path))].map((path) => {
+    const texts = files
+      .filter((excerpt) => excerpt.path === path)
       .sort((a, b) => (a.line ?? Infinity) - (b.line ?? Infinity) || 0)
       .map(({ item, line, text, form, doubted }, at) => {
         const place = form ? `, ${FORMS[form]}` : line ? `, from line ${line}` : at > 0 ? ", another part" : "";
