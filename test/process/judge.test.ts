@@ -33,7 +33,7 @@ it.each<[Kind, string, RegExp, string]>([
   ["excerpt", "lines that are not adjacent", /(, from line .*]\n.+\n).+\n(?=\s)/g, "$1"],
   ["excerpt", "a line that the file lacks", /(, from line .*]\n)/g, "$1untrue\n"],
   ["tool's text", "not the tool's text", /(as a tool returned it.*]\n)/g, "$1untrue\n"],
-  ["file changed", "it was not changed", /### Files changed\n/g, "$&- .gitignore\n"],
+  ["file changed", "it was not changed", /### Files changed.*\n/g, "$&- .gitignore\n"],
   ["file read", "it was not read", /### Files read\n/g, "$&- .gitignore\n"],
   ["branch", "git did not say that", / said: "/g, "$&untrue "],
   ["directory", "it did not", /### Open work.*\n/g, "$&- item 5: the working directory became /untrue\n"],

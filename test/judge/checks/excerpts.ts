@@ -10,7 +10,7 @@ import { isPartOf, parsed, stringsIn, unescaped } from "../quote.ts";
 
 const HEADER = /^(\[item \d+[^\n]*])\n/m;
 const FORM =
-  /^\[item (\d+)(?:, from line (\d+)|, (put in by an edit|as a tool returned it|as a tool was given it)|, another part)?(?:; item (\d+) may have changed the file)?]$/;
+  /^\[item (\d+)(?:, from line (\d+)|, (from what an edit put in|as a tool returned it|as a tool was given it)|, another part)?(?:; item (\d+) may have changed the file)?]$/;
 
 const tidy = (text: string) => unescaped(text).replace(/\r$/gm, "");
 

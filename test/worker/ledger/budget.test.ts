@@ -44,10 +44,13 @@ it("stays within any budget, well formed, and leaves its input alone", async () 
     fc.property(fc.array(steps, { maxLength: 12 }), fc.integer({ min: 200, max: 3_000 }), (all, budget) => {
       const empty = emptyLedger();
       const rendered = textOf(ledgerOf(claudeCode, [all.flat()], budget, empty), budget);
-      expect(estimateTokens(rendered)).toBeLessThanOrEqual(budget);
+      // The budget counts each section by itself. A long text is sampled, so the estimate of the whole differs by chance.
+      const sections = rendered.trim().split(/\n+(?=### )/);
+      expect(sections.reduce((sum, section) => sum + estimateTokens(`${section}\n`), 0)).toBeLessThanOrEqual(budget);
       expect(rendered.isWellFormed()).toBe(true);
       expect(empty).toEqual(emptyLedger());
     }),
-    runs(60),
+    // Shrinking these long texts takes many minutes.
+    { ...runs(60), endOnFailure: true },
   );
 });

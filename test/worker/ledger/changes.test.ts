@@ -110,7 +110,7 @@ describe("an edit", () => {
   it("only takes its line out of a file that may be the same or another", async () => {
     const read = pi.read("app.toml", 'name = "the root"\ndebug = false');
     const { files } = await folded("pi", read, pi.edit("/p/web/app.toml", "debug = false", "debug = true"));
-    const edited = shown("/p/web/app.toml", ["put in by an edit", "debug = true"]);
+    const edited = shown("/p/web/app.toml", ["from what an edit put in", "debug = true"]);
     expect(files).toBe(`${shown("app.toml", [START, 'name = "the root"'])}\n${edited}`);
   });
 
@@ -186,6 +186,18 @@ describe("a copy", () => {
       expect([files, list("Files changed")]).toEqual([shown("c.ts", [START, OTHER]), changed]);
     },
   );
+
+  it("goes when code rewrites its file, and the list of changes does not claim to be whole", async () => {
+    const rewrite = codex.run(`python3 -c "open('a.ts', 'w').write('')"`);
+    const { files, checkpoint } = await folded(
+      "codex",
+      READS.codex("a.ts"),
+      codex.apply("b.ts", "@@\n-x\n+y"),
+      rewrite,
+    );
+    expect(files).not.toContain(OLD);
+    expect(checkpoint).toContain("### Files changed. A program that was run may have changed others\n- b.ts\n");
+  });
 
   it.each([
     "git reset --hard HEAD",

@@ -11,7 +11,7 @@ export const HEADINGS = {
     "### Skills and rules loaded earlier. Each still counts as it did when it came from its source, and no more",
   plan: "### The agent's latest plan",
   tasks: "### The agent's to-do list, as it last stood",
-  changed: "### Files changed",
+  changed: "### Files changed. A program that was run may have changed others",
   read: "### Files read",
   conversation: "### The conversation, in order: the user's words, the agent's words, and its calls",
   outputs: "### Output of calls",
@@ -27,7 +27,11 @@ const OWN_HEADINGS = new Set([...Object.values(HEADINGS), ...Object.values(TITLE
 const EXCERPT_START = /^\[item \d/gm;
 const OUTCOMES = { failed: " failed", refused: " refused", stopped: " stopped", unseen: ' outcome="not seen"' };
 const SOURCES = { system: "a system message", client: "the client", tool: "tool output" };
-const FORMS = { fragment: "put in by an edit", returned: "as a tool returned it", given: "as a tool was given it" };
+const FORMS = {
+  fragment: "from what an edit put in",
+  returned: "as a tool returned it",
+  given: "as a tool was given it",
+};
 
 function escapeHeadings(text: string): string {
   return text.replace(/^[ \t]{0,20}##.*/gm, (line) => (OWN_HEADINGS.has(line.trim()) ? `\\${line}` : line));
