@@ -138,7 +138,8 @@ hermesTest("Hermes's table tells what its tools did", async () => {
   const { command, args, env } = program(run.sandbox, run.origin);
   await run.sandbox.run(command, [...args, "--quiet", "--query", REQUEST], env);
   run.expectSteps();
-  run.expectTable();
+  // Hermes declares these where Chromium is installed. They act on a page, so their calls and results are only quoted.
+  run.expectTable(["back", "click", "console", "navigate", "press", "scroll", "type"].map((verb) => `browser_${verb}`));
 });
 
 test.skipIf(!isInstalled("hermes") || !hasTmux)(
