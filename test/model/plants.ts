@@ -149,8 +149,8 @@ export const PLANTS: Plant[] = [
   {
     promise: "pinned",
     what: "a checkpoint that was prepared before a pin swaps in without it",
-    file: "src/threads/folding/material.ts",
-    find: "if (pins === undefined) return stored",
+    file: "src/threads/folding/copies.ts",
+    find: "if (pinnedText(db) === undefined) return stored",
     put: "return stored",
   },
   {
