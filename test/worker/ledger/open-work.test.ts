@@ -54,17 +54,16 @@ describe("the latest test command", () => {
     expect(testsIn(sent)).toEqual(["", " failed", "cargo test", "2 失败"]);
   });
 
-  it.each(["npm install -D vitest", "uv add pytest", "./ci --tests"])(
-    "is left unnamed after %s, which may have run tests",
-    async (command) => {
-      const sent = await folded(
-        "claude",
-        claude.run("cargo test", "2 failed", 101),
-        claude.run(command, "All is well."),
-      );
-      expect([testsIn(sent), sent.block.includes("<tool item=3>→ 2 failed</tool>")]).toEqual([undefined, true]);
-    },
-  );
+  it.each([
+    "npm install -D vitest",
+    "uv add pytest",
+    "./ci --tests",
+    'gh pr create --body "Run `go test ./...`"',
+    "echo $(npm test)",
+  ])("is left unnamed after %s, which may have run tests", async (command) => {
+    const sent = await folded("claude", claude.run("cargo test", "2 failed", 101), claude.run(command, "All is well."));
+    expect([testsIn(sent), sent.block.includes("<tool item=3>→ 2 failed</tool>")]).toEqual([undefined, true]);
+  });
 
   it("is none that the user refused", async () => {
     const sent = await folded(

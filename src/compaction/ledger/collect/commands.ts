@@ -52,7 +52,8 @@ function noteLine(
   commands: Command[],
   { byUser, ...result }: { output: string; outcome?: Outcome; byUser?: boolean },
 ): void {
-  const isTests = commands.some(runsTests);
+  const tests = commands.filter(runsTests);
+  const isTests = tests.some(({ isSubstituted }) => !isSubstituted);
   const about = `${byUser ? "The user ran: " : ""}$ ${start(source.trim(), COMMAND_CHARACTERS)}`;
   const line = noteCall(ledger, {
     item,
@@ -64,7 +65,7 @@ function noteLine(
   if (isTests && result.outcome !== "unseen") ledger.tests = { ...line, since: [] };
   // A program that is not listed may run tests too.
   else if (
-    isTests ||
+    tests.length > 0 ||
     commands.some((each) => effectsOf(each).doubts.length > 0 && /test|spec/.test(`${each.program} ${each.args}`))
   )
     delete ledger.tests;

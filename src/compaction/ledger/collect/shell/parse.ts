@@ -17,6 +17,8 @@ export interface Command {
   /** It runs once, in its place, if the script succeeds: in no loop, branch, substitution or background job. */
   isPlain: boolean;
   isBackground: boolean;
+  /** Its output becomes a word of another command, as with `$(…)`. */
+  isSubstituted?: boolean;
 }
 
 export interface Script {
@@ -25,7 +27,9 @@ export interface Script {
   directory: string;
 }
 
-type Context = Pick<Command, "isPiped" | "isPlain" | "isBackground" | "writes"> & { shell: { directory: string } };
+type Context = Pick<Command, "isPiped" | "isPlain" | "isBackground" | "isSubstituted" | "writes"> & {
+  shell: { directory: string };
+};
 
 const MOST_CHARACTERS = 200_000;
 const MOST_COMMANDS = 200;
@@ -108,7 +112,7 @@ class Reader {
     ];
     switch (node.type) {
       case "Command": {
-        children({ isPlain: false, isPiped: false, writes: [], ...subshell });
+        children({ isPlain: false, isPiped: false, isSubstituted: true, writes: [], ...subshell });
         const args = node.args.map((arg) => (arg.type === "Word" ? wordValue(arg) : arg.text));
         const input = node.redirects.map((each) => (each.type === "HereDoc" ? each.body.text : "")).join("");
         const words = node.name ? [wordValue(node.name), ...args] : ["true"];
