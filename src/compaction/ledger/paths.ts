@@ -16,6 +16,11 @@ export function isAbsolute(path: string): boolean {
   return ABSOLUTE.test(path);
 }
 
+/** Such a path may lead into the unnamed working directory. */
+function startsOutside(path: string): boolean {
+  return isAbsolute(path) || UNNAMED_START.test(path);
+}
+
 export function isNamed(path: string): boolean {
   return !path.includes(ANYWHERE);
 }
@@ -36,7 +41,7 @@ export function resolve(directory: string, written: string): string {
 export function mayBeSame(one: string, other: string): boolean {
   const endsIn = (whole: string, part: string): boolean =>
     !isAbsolute(part) &&
-    (isAbsolute(whole) || UNNAMED_START.test(part)) &&
+    [whole, part].some(startsOutside) &&
     `/${whole}`.endsWith(`/${part.replace(UNNAMED_START, "")}`);
   return one === other || endsIn(one, other) || endsIn(other, one);
 }
@@ -46,8 +51,8 @@ export function mayCover(target: string, path: string): boolean {
   const covers = (pattern: string, file: string): boolean => matches(pattern, file) || matches(`${pattern}/*`, file);
   const rest = target.replace(UNNAMED_START, "");
   if (rest === "" || target.length > LONGEST_PATH || covers(target, path)) return true;
-  if (!isAbsolute(target)) return (isAbsolute(path) || rest !== target) && covers(`*/${rest}`, `/${path}`);
-  if (isAbsolute(path)) return false;
+  if (!isAbsolute(target) && [target, path].some(startsOutside) && covers(`*/${rest}`, `/${path}`)) return true;
+  if (isAbsolute(path) || !startsOutside(target)) return false;
   // A name without an extension may be that of the unnamed directory itself.
   if (!/[.*]/.test(baseName(target))) return true;
   const folders = target.split("/");

@@ -172,6 +172,9 @@ describe("a copy", () => {
     ["codex", "lib/a.ts", codex.run("(cd lib && rm -f a.*)"), []],
     ["pi", "c.go", pi.run("sudo -u www rm c.go"), ["c.go (perhaps removed)"]],
     ["pi", "c.go", pi.run("git checkout -- c.go"), []],
+    ["pi", "lib/a.ts", pi.run("sed -i s/old/new/ ../app/lib/a.ts"), ["../app/lib/a.ts (perhaps)"]],
+    ["pi", "lib/a.ts", pi.run("rm ~/app/lib/a.ts"), ["~/app/lib/a.ts (perhaps removed)"]],
+    ["codex", "lib/a.ts", codex.apply("../app/lib/a.ts", "*** Move to: b.ts\n@@\n-x\n+y"), ["../app/lib/a.ts", "b.ts"]],
     [
       "pi",
       "a.ts",

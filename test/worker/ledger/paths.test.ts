@@ -49,6 +49,21 @@ it("takes a path from an unnamed directory for the file that it leads to, and le
   );
 });
 
+it("takes a path that leaves the unnamed directory and comes back for the same file", async () => {
+  await fc.assert(
+    fc.property(fc.constantFrom("..", "../..", "~"), absolute, names(1), (start, directory, rest) => {
+      const [short, long] = [rest.join("/"), `${start}${directory}/${rest.join("/")}`];
+      expect([
+        mayBeSame(short, long),
+        mayBeSame(long, short),
+        mayCover(long, short),
+        mayCover(short, long),
+      ]).not.toContain(false);
+    }),
+    runs(200),
+  );
+});
+
 it("tells absolute paths apart, and files whose names only end alike", async () => {
   await fc.assert(
     fc.property(absolute, absolute, (one, other) => {
